@@ -1,0 +1,43 @@
+"""Tells whether someone is speaking."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .inference import StreamingNetwork, sigmoid
+from .model_file import ModelSource, load_model
+from .samples import BLOCK, Floats, as_float, blocks, checked_rate
+from .spectrum import Analyzer, power
+
+
+class VoiceDetector:
+    """A speech probability for each `hop_seconds` of one stream.
+
+    >>> detector = VoiceDetector(sample_rate=16000)
+    >>> speaking = detector.process(np.zeros(16000, np.float32)) >= 0.5
+    """
+
+    def __init__(self, sample_rate: int = 16_000, model: ModelSource = "neural") -> None:
+        self.sample_rate = checked_rate(sample_rate)
+        self.model = load_model(model, "voice")
+        front_end = self.model.card.front_end
+        self.framing = front_end.framing.at_rate(self.sample_rate)
+        self.hop_seconds = self.framing.hop_seconds * self.model.card.frames
+        self._bins = front_end.bins
+        self._analyzer = Analyzer(self.framing)
+        self._network = StreamingNetwork(self.model, sigmoid)
+
+    def reset(self) -> None:
+        """Forget the stream so far."""
+        self._analyzer.reset()
+        self._network.reset()
+
+    def process(self, chunk: ArrayLike) -> Floats:
+        """The probabilities of the hops that `chunk` completes: none or many, shaped `(hops,)`."""
+        samples = as_float(chunk)
+        if len(samples) <= BLOCK:
+            return self.process_spectra(self._analyzer.process(samples))
+        return np.concatenate([self.process_spectra(self._analyzer.process(block)) for block in blocks(samples)])
+
+    def process_spectra(self, spectra: np.ndarray) -> Floats:
+        """As `process`, for a stream that an `Analyzer` with this `framing` has already transformed."""
+        return self._network.process(power(spectra, self._bins)).ravel()

@@ -1,0 +1,81 @@
+"""The two halves of suppression: finding the ambience's share of each bin, and turning that share into sound."""
+
+import numpy as np
+
+from .errors import ModelError
+from .inference import StreamingNetwork, sigmoid
+from .model_file import Model
+from .samples import Floats
+from .spectrum import Synthesizer, power
+
+HOLD_SECONDS = 0.064  # a fricative's highest frequencies outlast what the network hears of it
+
+
+class Masker:
+    """Gives each spectrum a mask: the gain, from 0 to 1, that leaves the ambience in each bin that the model hears."""
+
+    def __init__(self, model: Model, sample_rate: int) -> None:
+        self.card = model.card
+        self.framing = self.card.front_end.framing.at_rate(sample_rate)
+        self._bins = self.card.front_end.bins
+        self._network = StreamingNetwork(model, sigmoid)
+        if self._network.width != self.card.front_end.framing.bins or self.card.frames != 1:
+            raise ModelError(f"the network of {self.card.name} does not give one value for each bin of each frame")
+        self.reset()
+
+    def reset(self) -> None:
+        self._network.reset()
+        self._waiting: np.ndarray | None = None
+
+    def process(self, spectra: np.ndarray) -> tuple[np.ndarray, Floats]:
+        """The spectra, delayed by the model's look-ahead, and their masks, shaped `(frames, the model's bins)`."""
+        masks = self._network.process(power(spectra, self._bins))
+        return self._delayed(spectra) if self.card.look_ahead else spectra, masks
+
+    def _delayed(self, spectra: np.ndarray) -> np.ndarray:
+        *channels, count, bins = spectra.shape
+        if self._waiting is None:
+            self._waiting = np.zeros((*channels, self.card.look_ahead, bins), np.complex64)
+        queue = np.concatenate((self._waiting, spectra), axis=-2)
+        self._waiting = queue[..., count:, :]
+        return queue[..., :count, :]
+
+
+class Renderer:
+    """Turns a masker's results into samples that line up with its input."""
+
+    def __init__(self, masker: Masker, keep_voice: bool = False) -> None:
+        self._framing, self._keep_voice = masker.framing, keep_voice
+        self._synthesizer = Synthesizer(self._framing)
+        self._delay = self._synthesizer.delay + masker.card.look_ahead * self._framing.hop
+        self.latency = self._delay + self._framing.hop
+        self.reset()
+
+    def reset(self) -> None:
+        self._synthesizer.reset()
+        self._lead_in = self._delay
+        self._recent_gains = np.ones(round(HOLD_SECONDS / self._framing.hop_seconds), np.float32)
+
+    def process(self, spectra: np.ndarray, masks: Floats) -> Floats:
+        """At most one hop of samples for each frame. Feeding `latency` samples of silence brings out the last ones."""
+        bins = spectra.shape[-1]
+        if bins != masks.shape[1]:
+            masks = masks[:, :bins] if bins < masks.shape[1] else self._widened(spectra, masks)
+        samples = self._synthesizer.process(spectra * (1 - masks if self._keep_voice else masks))
+        if self._lead_in:
+            samples, self._lead_in = samples[self._lead_in :], max(0, self._lead_in - len(samples))
+        return samples
+
+    def _widened(self, spectra: np.ndarray, masks: Floats) -> Floats:
+        """Above the model's range, one gain follows its top octave, holding each dip for a moment."""
+        count, heard = masks.shape
+        weights = power(spectra[..., heard // 2 :], heard - heard // 2)
+        weights += 1e-20
+        gains = np.add.reduce(weights * masks[:, heard // 2 :], axis=1) / np.add.reduce(weights, axis=1)
+        gains = np.concatenate((self._recent_gains, gains))
+        self._recent_gains = gains[count:]
+        spans = np.ndarray((count, len(self._recent_gains) + 1), np.float32, gains, 0, (4, 4))
+        widened = np.empty((count, spectra.shape[-1]), np.float32)
+        widened[:, :heard] = masks
+        widened[:, heard:] = np.minimum.reduce(spans, axis=1, keepdims=True)
+        return widened
