@@ -13,8 +13,8 @@ Task = Literal["voice", "suppress", "scene"]
 
 OUTPUTS: dict[str, tuple[str, ...]] = {
     "voice": ("logit",),
-    "suppress": ("mask_logits",),
-    "scene": ("class_logits",),
+    "suppress": ("mask_logits", "features"),
+    "scene": ("class_logits", "places"),
 }
 
 
