@@ -1,0 +1,1 @@
+"""Listening to a microphone or a pipe for as long as it runs."""
