@@ -1,28 +1,60 @@
-"""Tell whether someone is speaking, remove the voice, and name the place."""
+"""Tell whether someone is speaking, remove the voice, and name the place.
 
-from .detector import VoiceDetector
-from .errors import AudioError, ConfigError, ModelError, RoomtoneError
-from .events import Event, SceneChange, VoiceEnd, VoiceStart
-from .listener import Listener
-from .model_file import Model, load_model
-from .scenes import SceneClassifier
-from .segments import SegmentRules
-from .suppressor import VoiceSuppressor
+Each name is imported when it is first used, so that a program pays only for what it needs.
+"""
 
-__all__ = [
-    "AudioError",
-    "ConfigError",
-    "Event",
-    "Listener",
-    "Model",
-    "ModelError",
-    "RoomtoneError",
-    "SceneChange",
-    "SceneClassifier",
-    "SegmentRules",
-    "VoiceDetector",
-    "VoiceEnd",
-    "VoiceStart",
-    "VoiceSuppressor",
-    "load_model",
-]
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .analysis import Analysis as Analysis
+    from .analysis import SceneSegment as SceneSegment
+    from .analysis import VoiceSegment as VoiceSegment
+    from .detector import VoiceDetector as VoiceDetector
+    from .errors import AudioError as AudioError
+    from .errors import ConfigError as ConfigError
+    from .errors import ModelError as ModelError
+    from .errors import RoomtoneError as RoomtoneError
+    from .events import Event as Event
+    from .events import SceneChange as SceneChange
+    from .events import VoiceEnd as VoiceEnd
+    from .events import VoiceStart as VoiceStart
+    from .learning import learn as learn
+    from .listener import Listener as Listener
+    from .model_file import Model as Model
+    from .model_file import load_model as load_model
+    from .recordings import Suppression as Suppression
+    from .recordings import analyze as analyze
+    from .recordings import suppress as suppress
+    from .scenes import SceneClassifier as SceneClassifier
+    from .segments import SegmentRules as SegmentRules
+    from .suppressor import VoiceSuppressor as VoiceSuppressor
+
+_NAMES = {
+    "analysis": ["Analysis", "SceneSegment", "VoiceSegment"],
+    "detector": ["VoiceDetector"],
+    "errors": ["AudioError", "ConfigError", "ModelError", "RoomtoneError"],
+    "events": ["Event", "SceneChange", "VoiceEnd", "VoiceStart"],
+    "learning": ["learn"],
+    "listener": ["Listener"],
+    "model_file": ["Model", "load_model"],
+    "recordings": ["Suppression", "analyze", "suppress"],
+    "scenes": ["SceneClassifier"],
+    "segments": ["SegmentRules"],
+    "suppressor": ["VoiceSuppressor"],
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name):
+        if name in _NAMES:
+            return import_module(f".{name}", __name__)
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)
+        return globals()[name]
+
+    def __dir__():
+        return sorted({*globals(), *_HOMES})
