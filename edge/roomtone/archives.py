@@ -1,6 +1,6 @@
 """Many recordings at once: which they are, and whether their results can be written without loss."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,6 +35,14 @@ def find_recordings(sources: Sequence[str], outputs: Iterable[Path] = ()) -> lis
             raise AudioError(f"{printable(source)}: the folder holds no audio or video files")
         recordings += found
     return list({recording.path: recording for recording in recordings}.values())
+
+
+def check_folder(folder: Path, file_suffixes: Container[str] = ()) -> None:
+    """Refuses an output folder that is a file, or is named as if the user expected one."""
+    if folder.suffix.lower() in file_suffixes and not folder.exists():
+        raise ConfigError(f"{printable(folder)}: the results need a folder to go to, not a file")
+    if folder.exists() and not folder.is_dir():
+        raise ConfigError(f"{printable(folder)}: this is a file, and a folder is needed")
 
 
 def check_targets(recordings: Sequence[Recording], targets: Sequence[Path]) -> None:

@@ -59,15 +59,13 @@ def _pcm(order: str) -> dict[str, tuple[str, str]]:
     return {kind: (f"pcm_{kind}{order}", given) for kind, given in inputs.items()}
 
 
-_WAV = {"u8": ("pcm_u8", "u8"), **_pcm("le")}
 _OPUS = Format("ogg", {"f32": ("libopus", "flt")}, 2, 96_000)
 WRITABLE = {
-    ".wav": Format("wav", _WAV, options={"rf64": "auto"}),
+    ".wav": Format("wav", {"u8": ("pcm_u8", "u8"), **_pcm("le")}, options={"rf64": "auto"}),
     ".flac": Format("flac", {"s16": ("flac", "s16"), "s24": ("flac", "s32")}, 8),
     ".aif": Format("aiff", _pcm("be")),
     ".aiff": Format("aiff", _pcm("be")),
     ".caf": Format("caf", _pcm("le")),
-    ".w64": Format("w64", _WAV),
     ".m4a": Format("ipod", {"f32": ("aac", "fltp")}, 2, 96_000),
     ".mp3": Format("mp3", {"f32": ("libmp3lame", "fltp")}, 2, 128_000),
     ".opus": _OPUS,

@@ -1,5 +1,6 @@
 """Reads the sound of any ordinary audio or video file, in blocks."""
 
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -17,8 +18,7 @@ from .samples import BLOCK, MAX_CHANNELS, Floats, as_float, checked_rate
 
 # Other containers' durations and timestamps may be guesses from the bit rate.
 _TRUE_DURATION = ("aiff", "au", "flac", "wv", "mov", "matroska")
-_TRUE_TIMES = ("flac", "ogg", "mov", "matroska", "mpeg", "flv")
-_JITTER_SECONDS = 0.08
+_JITTER_SECONDS = {"flac": 0.001} | dict.fromkeys(("ogg", "mov", "matroska", "mpeg", "mpegts", "flv"), 0.08)
 _LONGEST_PADDING = 2048  # samples that fill the last frame of AAC
 _LONGEST_GAP_SECONDS = 600.0  # a longer jump in the timestamps is a clock being set
 
@@ -37,6 +37,7 @@ class AudioReader:
         with naming(path), ExitStack() as cleanup:
             self._header = read_header(self.path)
             self._container = cleanup.enter_context(self._open())
+            self._kind = self._container.format.name.partition(",")[0]
             self._stream = self._sound_track()
             self._start = (self._container.start_time or 0) / 1e6
             frames = self._decode()
@@ -73,7 +74,7 @@ class AudioReader:
                 self._count += len(block)
                 yield as_float(block[:, 0] if self.channels == 1 else block)
         seconds = self.seconds_read
-        promised = self.duration if self._container.format.name.startswith(_TRUE_DURATION) else None
+        promised = self.duration if self._kind in _TRUE_DURATION else None
         if self._header.cut_off or (promised and seconds < promised - 0.25):
             self.warning = f"the file is cut off; its first {seconds:.1f} s were read"
         elif self._damaged:
@@ -128,21 +129,21 @@ class AudioReader:
 
     def _blocks(self) -> Iterator[Floats]:
         """Silence stands in for what the timestamps show to be missing, so that later times stay right."""
-        timed = self._container.format.name.startswith(_TRUE_TIMES)
-        clock = self._start
+        clock, jitter = self._start, _JITTER_SECONDS.get(self._kind, math.inf)
         converter = _Converter(self.layout, self.sample_rate)
         for frame in self._frames:
-            gap = frame.time - clock if timed and frame.pts is not None else 0
-            if abs(gap) > _JITTER_SECONDS:
-                clock += gap
+            gap = 0 if frame.pts is None else frame.time - clock
+            if abs(gap) > jitter:
                 if 0 < gap < _LONGEST_GAP_SECONDS:
+                    self._damaged |= clock > self._start  # a sound track may simply start after its picture
                     yield from converter.flush()
                     missing = round(gap * self.sample_rate)
                     for start in range(0, missing, BLOCK):
                         yield np.zeros((min(BLOCK, missing - start), self.channels), np.float32)
+                clock += gap
             clock += frame.samples / frame.sample_rate
             yield from converter.process(frame)
-        stated_end = self._start + (self.duration or 0) if self._container.format.name.startswith("mov") else clock
+        stated_end = self._start + (self.duration or 0) if self._kind == "mov" else clock
         yield from converter.flush(padding_seconds=clock - stated_end)
 
 

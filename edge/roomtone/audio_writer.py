@@ -45,14 +45,15 @@ class AudioWriter:
                 raise AudioError(f"{suffix} files cannot hold {sample_rate} Hz; write a .wav or .flac")
             if channels > kind.max_channels:
                 raise AudioError(f"{suffix} files are written with up to {kind.max_channels} channels; write a .wav")
+            bit_rate = channels * kind.bit_rate * min(sample_rate, 44_100) // 44_100
             draft = cleanup.enter_context(replacing(self.path))
             options = {"fflags": "+bitexact", "movie_timescale": str(sample_rate), **kind.options}
-            self._container: Any = cleanup.enter_context(
+            self._container = cleanup.enter_context(
                 av.open(f"file:{draft}", "w", kind.container, container_options=options)
             )
-            self._stream = self._container.add_stream(encoder, sample_rate, layout=self._layout, format=given)
-            if kind.bit_rate:
-                self._stream.bit_rate = channels * kind.bit_rate * min(sample_rate, 44_100) // 44_100
+            self._stream: Any = self._container.add_stream(
+                encoder, sample_rate, layout=self._layout, format=given, bit_rate=bit_rate
+            )
             self._container.start_encoding()
             self._cleanup = cleanup.pop_all()
 

@@ -77,9 +77,8 @@ def _raw(description: bytes, start: int, end: int) -> RawSamples | None:
     tag, channels, rate, _, frame_bytes = struct.unpack_from(">HHIIH", description)
     tag = max(description[24:28]) if tag == 0xFFFE else tag  # writers disagree on this field's byte order
     bits = 8 * frame_bytes // max(channels, 1)
-    if tag not in (1, 3) or bits <= 8:
-        return None
-    return RawSamples(f"{'s' if tag == 1 else 'f'}{bits}be", rate, channels, start, end)
+    coding = {1: "u8" if bits == 8 else f"s{bits}be", 3: f"f{bits}be", 6: "alaw", 7: "mulaw"}.get(tag)
+    return RawSamples(coding, rate, channels, start, end) if coding else None
 
 
 def _stated_size(file: BinaryIO, start: bytes, size: int) -> int:

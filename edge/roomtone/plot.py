@@ -17,7 +17,7 @@ from .samples import Floats
 from .spectrum import Analyzer, Framing, power
 from .text import printable
 
-SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp")
+PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp")
 _COLUMNS = 2048
 _RANGE_DB = 70
 _VOICE_COLOUR = "#d1495b"
@@ -56,8 +56,8 @@ class Plot:
     """Feed `before` and `after` with samples, then `save`. What could keep it from drawing is refused at once."""
 
     def __init__(self, path: Path, sample_rate: int) -> None:
-        if path.suffix.lower() not in SUFFIXES:
-            raise ConfigError(f"{printable(path)}: a plot's name must end in one of {' '.join(SUFFIXES)}")
+        if path.suffix.lower() not in PICTURES:
+            raise ConfigError(f"{printable(path)}: a plot's name must end in one of {' '.join(PICTURES)}")
         self._path, self._figure = path, require("matplotlib.figure", "plot").Figure((10, 5.4), layout="constrained")
         self.before, self.after = Spectrogram(sample_rate), Spectrogram(sample_rate)
 

@@ -10,11 +10,12 @@ import click
 
 from .. import recordings
 from ..analysis import Analysis
-from ..archives import Recording, check_targets, find_recordings
+from ..archives import Recording, check_folder, check_targets, find_recordings
 from ..atomic import replacing
 from ..errors import ConfigError
 from ..extras import require
 from ..listener import Listener
+from ..plot import PICTURES
 from ..reports import REPORTS, rttm_name
 from . import options
 from .batch import FileCommand, batch_options, run_batch
@@ -47,8 +48,12 @@ def analyze(
         raise ConfigError("--skip-existing needs --out FOLDER, whose reports show what is done")
     if out is None:
         _check_one_stream(form, found)
+    else:
+        check_folder(out, [report.suffix for report in REPORTS.values()])
     if plot:
         require("matplotlib", "plot")
+    if plot and many:
+        check_folder(plot, PICTURES)
     if many:
         Listener(**settings)  # a bad model is one error, not one for each file
     reports = {r: out / f"{r.name}{REPORTS[form].suffix}" for r in found} if out else {}

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from .. import recordings
-from ..archives import check_targets, find_recordings
+from ..archives import check_folder, check_targets, find_recordings
 from ..audio_formats import WRITABLE
 from ..errors import ConfigError
 from ..model_file import load_model
@@ -44,8 +44,8 @@ def suppress(
     target = Path(out)
     many = len(sources) > 1 or Path(sources[0]).is_dir()
     into_folder = many or target.is_dir() or out.endswith(("/", "\\"))
-    if into_folder and not target.is_dir() and (target.exists() or target.suffix.lower() in WRITABLE):
-        raise ConfigError(f"{printable(out)}: many recordings need a folder to go to, not a file")
+    if into_folder:
+        check_folder(target, WRITABLE)
     if suffix and not into_folder and target.suffix.lower() != f".{suffix}":
         raise ConfigError(f"{printable(out)}: --suffix is for a folder; a file's own name chooses its format")
     load_model(suppressor_model, "suppress")  # a bad model is one error, not one for each file

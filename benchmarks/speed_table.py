@@ -1,0 +1,174 @@
+"""Times every command and class in a fresh process, on short and long input, and prints Markdown tables.
+
+    python benchmarks/speed_table.py                        # 1 s and 1 hour; needs 2 GB in the temporary folder
+    python benchmarks/speed_table.py --long 60 --only Voice
+
+The input is the bundled clip, looped, as 16-bit WAV. Needs Linux or macOS.
+"""
+
+# Only the standard library up here: a child's peak memory starts from its parent's.
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import wave
+from dataclasses import dataclass
+from pathlib import Path
+
+SHAPES = {"16 kHz mono": (16_000, 1), "48 kHz stereo": (48_000, 2)}
+COMMANDS = {
+    "analyze": "analyze {wav}",
+    "analyze --plot": "analyze {wav} --plot {out}/plot.png",
+    "suppress": "suppress {wav} {out}/out.wav",
+    "suppress, to FLAC": "suppress {wav} {out}/out.flac",
+    "listen --input -": "listen --input - --rate {rate} --channels {channels}",
+    "learn": "learn {places} --out {out}/places.roomtone",
+}
+# Each class, its model, and the seconds of audio in one call.
+CLASSES = {
+    "VoiceDetector": ("neural", 0.032),
+    "VoiceDetector, svm": ("svm", 0.032),
+    "VoiceSuppressor": ("standard", 0.016),
+    "VoiceSuppressor, low-latency": ("low-latency", 0.004),
+    "SceneClassifier": ("scenes", 10.0),
+    "Listener": (None, 0.032),
+}
+WITHOUT_INPUT = ["demo --out {out}", "bench", "doctor", "devices"]
+WITHOUT_INPUT += [f"{name} --help" for name in ("deploy", "train", "convert", "evaluate")]
+LEARN_CLIPS = ("one/a", "one/b", "two/a", "two/b")
+ROOMTONE, SELF = [sys.executable, "-m", "roomtone"], [sys.executable, __file__, "--child"]
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+    failed: bool
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s ({self.cpu_seconds:.2f}), {self.megabytes:.0f} MB" + ", failed" * self.failed
+
+
+def make_input(path: str, rate: str, channels: str, seconds: str) -> None:
+    import numpy as np
+
+    from roomtone.audio_files import read_audio
+    from roomtone.recordings import DEMO_CLIP
+
+    clip = np.roll(read_audio(DEMO_CLIP, sample_rate=int(rate))[0], -3 * int(rate))  # starts with speech
+    pcm = (np.stack([np.roll(clip, 7 * n) for n in range(int(channels))], axis=1) * 32767).astype("<i2")
+    count = round(float(seconds) * int(rate))
+    with wave.open(path, "wb") as file:
+        file.setparams((int(channels), 2, int(rate), count, "NONE", ""))
+        for start in range(0, count, len(pcm)):
+            file.writeframesraw(pcm[: count - start].tobytes())
+
+
+def run_class(name: str, path: str, feed: str) -> None:
+    import numpy as np
+
+    import roomtone
+
+    model, seconds = CLASSES[name]
+    with wave.open(path) as file:
+        rate, channels = file.getframerate(), file.getnchannels()
+        stage = getattr(roomtone, name.partition(",")[0])(rate, *[model] * bool(model))
+        call, size = getattr(stage, "classify", None) or stage.process, round(seconds * rate)
+        while feed == "yes" and len(data := file.readframes(20 * rate)) >= 2 * channels * rate:
+            samples = np.frombuffer(data, "<i2").reshape((-1, channels) if channels > 1 else -1)
+            for start in range(0, len(samples), size):
+                call(samples[start : start + size])
+
+
+def measure(command: list[str], repeats: int, out: Path, pcm: Path | None = None) -> Cost:
+    """The quickest of some runs."""
+    costs = []
+    for _ in range(repeats):
+        out.mkdir()
+        with Path(pcm or os.devnull).open("rb", buffering=0) as stdin, tempfile.TemporaryFile() as messages:
+            stdin.read(44)  # the WAV's header
+            start = time.perf_counter()
+            process = subprocess.Popen(command, stdin=stdin, stdout=subprocess.DEVNULL, stderr=messages)
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+            megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+            cpu_seconds = usage.ru_utime + usage.ru_stime
+            costs.append(Cost(time.perf_counter() - start, cpu_seconds, megabytes, process.returncode != 0))
+            if process.returncode:
+                messages.seek(0)
+                print(*command[1:], "failed:", messages.read()[-300:].decode(errors="replace"), file=sys.stderr)
+        shutil.rmtree(out)
+    return min(costs, key=lambda cost: cost.seconds)
+
+
+def input_file(path: Path, rate: int, channels: int, seconds: float) -> Path:
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        subprocess.run([*SELF, "make_input", *map(str, (path, rate, channels, seconds))], check=True)
+    return path
+
+
+def cell(name: str, folder: Path, rate: int, channels: int, seconds: float, repeats: int) -> Cost:
+    stem, out = folder / f"{rate}-{seconds:.0f}", folder / "out"
+    wav = input_file(stem.with_suffix(".wav"), rate, channels, seconds)
+    if name in CLASSES:
+        return measure([*SELF, "run_class", name, str(wav), "yes"], repeats, out)
+    if name == "learn":
+        for number, clip in enumerate(LEARN_CLIPS):
+            input_file(stem / f"{clip}.wav", rate, channels, max(seconds / len(LEARN_CLIPS), 10) + number)
+    words = (
+        word.format(wav=wav, out=out, places=stem, rate=rate, channels=channels) for word in COMMANDS[name].split()
+    )
+    return measure([*ROOMTONE, *words], repeats, out, wav)
+
+
+def start_up(name: str, folder: Path, repeats: int) -> Cost:
+    if name in CLASSES:
+        wav = input_file(folder / "16000-1.wav", 16_000, 1, 1)
+        return measure([*SELF, "run_class", name, str(wav), "no"], repeats, folder / "out")
+    return measure([*ROOMTONE, COMMANDS[name].split()[0], "--help"], repeats, folder / "out")
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--long", type=int, default=3600, metavar="SECONDS", help="the long input's length")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of each short case; the quickest counts")
+    parser.add_argument("--only", default="", metavar="TEXT", help="only the rows whose name holds this")
+    options = parser.parse_args()
+    cases = [(seconds, shape) for seconds in (1, options.long) for shape in SHAPES]
+    print("Each cell: wall time from a cold start (CPU seconds), peak memory. Start-up is `--help` for a command, and")
+    print("importing and constructing for a class. `learn` gets four files of 10 s or more.\n")
+    row("", "Start-up", *(f"{seconds} s, {shape}" for seconds, shape in cases))
+    row(*["---"] * (2 + len(cases)))
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        for name in (name for name in (*COMMANDS, *CLASSES) if options.only in name):
+            costs = [cell(name, folder, *SHAPES[s], t, options.repeats if t == 1 else 1) for t, s in cases]
+            calls = f", {CLASSES[name][1] * 1000:.0f} ms a call" if name in CLASSES else ""
+            row(name + calls, start_up(name, folder, options.repeats), *costs)
+        print()
+        row("Command", "Cost")
+        row("---", "---")
+        if options.only in "analyze":
+            wav = input_file(folder / "ten.wav", 16_000, 1, 10)
+            row(
+                "analyze, 10 s of 16 kHz mono",
+                measure([*ROOMTONE, "analyze", str(wav)], options.repeats, folder / "out"),
+            )
+        for line in (line for line in WITHOUT_INPUT if options.only in line):
+            words = [word.format(out=folder / "out") for word in line.split()]
+            row(line.removesuffix(" --out {out}"), measure([*ROOMTONE, *words], 1, folder / "out"))
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--child"]:
+        {"make_input": make_input, "run_class": run_class}[sys.argv[2]](*sys.argv[3:])
+    else:
+        main()
