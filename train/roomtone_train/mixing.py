@@ -1,0 +1,85 @@
+"""Turns a plan into sound with `keras.ops`, so that mixing runs wherever the training does."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from .planning import CELL, EQ_POINTS
+from .pool import Pool
+
+Tensor = Any
+
+
+class Mixer(keras.layers.Layer):
+    """Gives the `mixture` as a microphone would record it and the `voice` in it, each `(batch, samples)`."""
+
+    def __init__(self, pool: Pool) -> None:
+        super().__init__(dtype="float32")
+        self._rate = pool.sample_rate
+        self._audio = keras.Variable(pool.audio, dtype="int16", trainable=False)
+        self._seeds = keras.random.SeedGenerator(0)
+        self.built = True
+
+    def call(self, plan: dict[str, Tensor]) -> dict[str, Tensor]:
+        tracks = self._tracks(plan["start"], plan["stride"], plan["gain"])
+        batch, _, length = tracks.shape
+        size = length + 1024 * -(-self._rate // 1024)  # leaves room for a second of echo
+        hiss = keras.random.normal((batch, 1, length), seed=self._seeds)
+        sources = ops.concatenate([tracks[:, :1] + tracks[:, 1:2], tracks[:, 2:], hiss], axis=1)
+        real, imaginary = (part * self._filters(plan, size) for part in ops.rfft(sources, size))
+        # Voices and events share the room, or an echo would give speech away.
+        room_real, room_imaginary = ops.rfft(self._rooms(plan)[:, None], size)
+        near_real = real[:, :2] * room_real - imaginary[:, :2] * room_imaginary
+        near_imaginary = real[:, :2] * room_imaginary + imaginary[:, :2] * room_real
+        real = ops.concatenate([near_real, real[:, 2:]], axis=1)
+        imaginary = ops.concatenate([near_imaginary, imaginary[:, 2:]], axis=1)
+
+        # Each source gets its level after filtering; the floor keeps a silent stretch of a clip from blowing up.
+        power = ops.sum(real**2 + imaginary**2, axis=-1) * (2 / size / length)
+        active = ops.maximum(ops.mean(plan["speech"], axis=1), 0.1)
+        voice_gain = 10 ** (plan["voice_db"] / 20) * ops.sqrt(active)
+        gains = [voice_gain, plan["event_gain"], ops.ones_like(active), plan["second_gain"], plan["hiss_gain"]]
+        gains = (ops.stack(gains, axis=1) * ops.rsqrt(power + 1e-3))[..., None]
+        parts = [part * gains for part in (real, imaginary)]
+        pair = tuple(ops.stack([part[:, 0], ops.sum(part, axis=1)], axis=1) for part in parts)
+        sound = ops.irfft(pair, size)[..., :length]
+        return self._recorded(sound[:, 0], sound[:, 1], plan)
+
+    def _tracks(self, start: Tensor, stride: Tensor, gain: Tensor) -> Tensor:
+        """Reads each cell at its own speed, with cubic interpolation."""
+        position = stride[..., None] * ops.arange(CELL, dtype="int32")
+        whole = ops.floor_divide(position, CELL)
+        t = ops.cast(position - whole * CELL, "float32") / CELL
+        a, b, c, d = (self._read(start[..., None] + whole + tap) for tap in (-1, 0, 1, 2))
+        samples = b + 0.5 * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)))
+        return ops.reshape(samples * gain[..., None], (*start.shape[:2], -1))
+
+    def _read(self, indices: Tensor) -> Tensor:
+        return ops.cast(ops.take(self._audio, ops.clip(indices, 0, self._audio.shape[0] - 1), axis=0), "float32")
+
+    def _rooms(self, plan: dict[str, Tensor]) -> Tensor:
+        """Responses of unit energy; a lone impulse where the plan has no room."""
+        time = ops.arange(self._rate, dtype="int32")
+        rooms = self._read(plan["room_start"][:, None] + time) * ops.cast(
+            time < plan["room_length"][:, None], "float32"
+        )
+        rooms += ops.cast(time == 0, "float32")
+        return rooms * ops.rsqrt(ops.sum(rooms**2, axis=1, keepdims=True))
+
+    def _filters(self, plan: dict[str, Tensor], size: int) -> Tensor:
+        hz = np.fft.rfftfreq(size, 1 / self._rate).astype(np.float32) + np.float32(0.01)
+        place = np.interp(np.log(hz + 60), np.log([60, self._rate / 2]), [0, EQ_POINTS - 1])
+        basis = np.exp(-((place - np.arange(EQ_POINTS)[:, None]) ** 2))
+        decibels = ops.matmul(plan["eq_db"], (basis / basis.sum(axis=0)).astype(np.float32))
+        low, high = plan["low_hz"][:, None, None], plan["high_hz"][:, None, None]
+        return ops.exp(decibels * 0.11513) * ops.rsqrt(1 + (low / hz) ** 4) * ops.sigmoid((high - hz) / 50)
+
+    def _recorded(self, voice: Tensor, mixture: Tensor, plan: dict[str, Tensor]) -> dict[str, Tensor]:
+        """At the planned level, with a converter's offset, clipping and 16 bits."""
+        level, ceiling, offset, rounded = (plan[name][:, None] for name in ("level", "ceiling", "offset", "rounded"))
+        peak = ops.max(ops.abs(mixture), axis=1, keepdims=True) + 1e-9
+        gain = ops.minimum(level * ops.rsqrt(ops.mean(mixture**2, axis=1, keepdims=True) + 1e-6), 1 / peak)
+        mixture = ops.clip(mixture, -peak * ceiling, peak * ceiling) * gain + offset * ops.minimum(level, 0.02)
+        return {"voice": voice * gain, "mixture": ops.where(rounded > 0, ops.round(mixture * 32768) / 32768, mixture)}
