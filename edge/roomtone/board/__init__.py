@@ -1,0 +1,1 @@
+"""Putting roomtone on a board, and checking it there."""

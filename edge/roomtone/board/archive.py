@@ -1,0 +1,80 @@
+"""Builds the one archive that installs roomtone on a board with no network."""
+
+import hashlib
+import shlex
+import tarfile
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from ..atomic import replacing
+from . import downloads, firmware, own_wheel
+from .settings import Settings
+
+_COPIED = ("install/install.sh", "install/python", "install/roomtone", "install/roomtone.service")
+
+
+def packages(system: firmware.System) -> tuple[list[str], list[str]]:
+    """The requirements that come as wheels, and the Debian packages that stand in for the others."""
+    needed = own_wheel.requirements(system)
+    wheels = [requirement for name, requirement in needed.items() if name not in system.debs]
+    return wheels, [deb for name in needed for deb in system.debs.get(name, ())]
+
+
+def build_archive(
+    target: Path,
+    system: firmware.System,
+    settings: Settings,
+    sources: downloads.Sources,
+    report: Callable[[str], object],
+) -> None:
+    """Writes a `.tar.gz` that unpacks to the folder `roomtone-install`."""
+    with replacing(target) as draft, draft.open("wb") as file, tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        _download(folder, system, sources, report)
+        settings.store(folder / "settings")
+        for name in (*_COPIED, "microphones/alsa.conf"):
+            (folder / Path(name).name).write_bytes(firmware.text(name).encode())
+        (folder / "system.sh").write_bytes(_variables(system).encode())
+        (folder / "SHA256SUMS").write_bytes(_checksums(folder).encode())
+        report("Packing the archive")
+        # Most of it is compressed already, so the quickest level does.
+        with tarfile.open("roomtone-install.tar", "w:gz", file, compresslevel=1) as archive:
+            archive.add(folder, "roomtone-install", filter=_anonymous)
+
+
+def _download(
+    folder: Path, system: firmware.System, sources: downloads.Sources, report: Callable[[str], object]
+) -> None:
+    wheels, debs = packages(system)
+    if system.own_python:
+        report(f"Fetching Python {system.python}")
+        downloads.fetch_python(system, _made(folder / "own-python"), sources)
+    report(f"Fetching Debian packages: {', '.join(debs)}")
+    downloads.fetch_debs(system, debs, _made(folder / "debs"), sources)
+    report(f"Fetching wheels: {', '.join(wheels)}")
+    downloads.fetch_wheels(system, wheels, _made(folder / "wheels"))
+    own_wheel.write_wheel(folder / "wheels")
+
+
+def _made(folder: Path) -> Path:
+    folder.mkdir()
+    return folder
+
+
+def _variables(system: firmware.System) -> str:
+    names = ("title", "architecture", "triplet", "python")
+    return "".join(f"{name.upper()}={shlex.quote(getattr(system, name))}\n" for name in names)
+
+
+def _checksums(folder: Path) -> str:
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return "".join(f"{hashlib.sha256(f.read_bytes()).hexdigest()}  {f.relative_to(folder).as_posix()}\n" for f in files)
+
+
+def _anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+    """The same owner and modes from any workstation. No date, since a new board's clock is behind."""
+    entry.uid = entry.gid = entry.mtime = 0
+    entry.uname = entry.gname = "root"
+    entry.mode = 0o755 if entry.isdir() or entry.name.endswith("/install.sh") else 0o644
+    return entry

@@ -1,0 +1,92 @@
+"""The boards, systems and microphones that `firmware_configs/` describes."""
+
+import re
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from .. import schema
+from ..errors import ConfigError
+
+PACKAGE = Path(__file__).parents[1]
+# A wheel holds the folder inside the package; a checkout, at its top.
+FOLDER = (PACKAGE if (PACKAGE / "firmware_configs").is_dir() else PACKAGE.parents[1]) / "firmware_configs"
+
+
+@dataclass(frozen=True)
+class Board:
+    """The first of `systems` and of `microphones` is the default. `config` holds keys of the listener's config."""
+
+    name: str
+    title: str
+    systems: tuple[str, ...]
+    microphones: tuple[str, ...]
+    config: dict[str, Any]
+    edgetpu: bool = False
+
+
+@dataclass(frozen=True)
+class System:
+    """`glibc` is the minor version. A name in `debs` may start with another suite than the system's: `suite/name`."""
+
+    name: str
+    title: str
+    suite: str
+    architecture: Literal["arm64", "armhf"]
+    glibc: int
+    python: str
+    interpreter: Literal["ai-edge-litert", "tflite-runtime"]
+    debs: dict[str, tuple[str, ...]]
+    mirror: str | None = None
+    own_python: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def triplet(self) -> str:
+        return {"arm64": "aarch64-linux-gnu", "armhf": "arm-linux-gnueabihf"}[self.architecture]
+
+    @property
+    def wheel_platforms(self) -> list[str]:
+        machine = {"arm64": "aarch64", "armhf": "armv7l"}[self.architecture]
+        return [*(f"manylinux_2_{minor}_{machine}" for minor in range(self.glibc, 16, -1)), f"manylinux2014_{machine}"]
+
+
+@dataclass(frozen=True)
+class Microphone:
+    """`input` is its name in the config, and `boot_lines` what it needs in a Pi's `config.txt`."""
+
+    name: str
+    input: str
+    boot_lines: tuple[str, ...] = ()
+
+
+def text(name: str) -> str:
+    """One of the folder's files, with Unix line ends however it was checked out."""
+    return (FOLDER / name).read_text("utf-8")
+
+
+def board_names() -> list[str]:
+    return sorted(path.stem for path in (FOLDER / "boards").glob("*.toml"))
+
+
+def board(name: str) -> Board:
+    name = _chosen(name, board_names(), "the board")
+    return schema.build(Board, {"name": name, **tomllib.loads(text(f"boards/{name}.toml"))})
+
+
+def system(board: Board, name: str | None = None) -> System:
+    name = _chosen(name or board.systems[0], list(board.systems), f"the system of a {board.title}")
+    return schema.build(System, {"name": name, **tomllib.loads(text("systems.toml"))[name]})
+
+
+def microphone(board: Board, name: str | None = None) -> Microphone:
+    name = _chosen(name or board.microphones[0], list(board.microphones), f"the microphone of a {board.title}")
+    return schema.build(Microphone, {"name": name, **tomllib.loads(text(f"microphones/{name}.toml"))})
+
+
+def _chosen(typed: str, names: list[str], subject: str) -> str:
+    """Case, spaces and dashes do not matter: `Pi Zero 2 W` is `pi-zero-2w`."""
+    for name in names:
+        if re.sub(r"[\W_]", "", typed.casefold()) == name.replace("-", ""):
+            return name
+    raise ConfigError(f"{subject} must be {' or '.join(names)}, not {typed!r}")

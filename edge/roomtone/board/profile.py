@@ -1,0 +1,67 @@
+"""Turns a board's profile and the user's choices into the settings that are deployed."""
+
+import posixpath
+import tomllib
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..errors import ConfigError
+from ..interpreter import EDGETPU_NETWORK
+from ..listener import Listener
+from ..live.config import PIPE, Config, load_config
+from ..model_file import SUFFIX, built_in_names, load_model
+from . import firmware
+from .settings import Settings, config_text, with_values
+
+MODEL_KEYS = ("voice_model", "suppressor_model", "scene_model")
+
+_WRITABLE = ("/var/lib/roomtone/", "/mnt/", "/media/")  # as roomtone.service allows
+
+
+def listener_for(config: Config, sample_rate: int = 16_000, **options: Any) -> Listener:
+    options |= {"voice_model": config.voice_model, "suppressor_model": config.suppressor}
+    return Listener(sample_rate, scene_model=config.scene_model, rules=config.rules, **options)
+
+
+def settings_for(
+    board: firmware.Board, *, microphone: str | None = None, config: Path | None = None, **models: str | None
+) -> Settings:
+    """`config` is the user's own file, in place of the profile's. `models` are names or paths, by config key."""
+    chosen = {key: source for key, source in models.items() if source}
+    loaded = load_config(config, chosen)
+    listener_for(loaded)  # a model that does not run must be refused here, not on a board with no screen
+    files, changes = _bundled(loaded, chosen)
+    fitted = firmware.microphone(board, microphone)
+    if microphone:
+        changes["input"] = fitted.input
+    used = (getattr(loaded, key) for key in MODEL_KEYS)
+    if board.edgetpu and any(source and EDGETPU_NETWORK in load_model(source).parts for source in used):
+        changes["accelerator"] = "edgetpu"
+    text = config_text(config) if config else firmware.text("config.toml")
+    values = tomllib.loads(text)
+    profile = {"input": fitted.input, **board.config}
+    defaults = {key: value for key, value in profile.items() if not (config and key in values)}
+    settings = Settings(with_values(text, defaults | changes), changes, boot_lines=fitted.boot_lines, models=files)
+    _check_for_service(tomllib.loads(settings.config))
+    return replace(settings, replace=config is not None)
+
+
+def _bundled(config: Config, chosen: Mapping[str, str]) -> tuple[dict[str, bytes], dict[str, Any]]:
+    """The model files to carry, and the config's values that name them on the board."""
+    files, values = {}, dict(chosen)
+    for key in MODEL_KEYS:
+        source = getattr(config, key)
+        if source and source not in built_in_names():
+            values[key] = f"models/{key.removesuffix('_model')}{SUFFIX}"
+            files[values[key]] = Path(source).read_bytes()
+    return files, values
+
+
+def _check_for_service(values: Mapping[str, Any]) -> None:
+    if values["input"] == PIPE:
+        raise ConfigError("the service has no standard input: set input to a microphone's name")
+    for key, folder in (("log", values.get("log")), ("record.folder", values.get("record", {}).get("folder"))):
+        if folder is not None and not f"{posixpath.normpath(folder)}/".startswith(_WRITABLE):
+            raise ConfigError(f"{key} is {folder!r}, and the service can write only under {', '.join(_WRITABLE)}")
