@@ -29,7 +29,7 @@ class Source(Part):
         self._playing = config.output.device is not None
         self._frames = round(rate * (config.output.buffer_ms if self._playing else config.buffer_ms) / 1000)
         self._arrived = time.monotonic()
-        self._zeros = 0
+        self._zeros, self._behind = 0, False
 
     def start(self) -> None:
         """Begin to deliver."""
@@ -50,6 +50,7 @@ class Source(Part):
         return None
 
     def close(self) -> None:
+        self.tap = None
         self.backlog.close()
 
     def _stalled(self) -> bool:
@@ -60,9 +61,9 @@ class Source(Part):
         if self.channels > 1:
             samples = samples.reshape(-1, self.channels)
         self._arrived = math.inf  # waiting for room is no stall
-        if self.tap:
-            self.tap(samples)
-        self.backlog.put(samples, 0 if self._playing else patience)
+        if tap := self.tap:
+            tap(samples)
+        self._behind = not self.backlog.put(samples, 0 if self._playing or self._behind else patience)
         self._arrived = time.monotonic()
 
 
@@ -112,7 +113,7 @@ class Microphone(Source):
             self._restarted, self._outage = False, None
             if lost := self._clock.lost_before(frames, time.monotonic(), certain):
                 self.backlog.skip(lost)
-        self._deliver(pcm, patience=frames / self.rate / 2)
+        self._deliver(pcm, patience=2)  # a virtual microphone may run faster than real time
         return None, _CONTINUE
 
 
@@ -123,7 +124,7 @@ class LossClock:
     """
 
     _SLOWEST = 1.001  # a sound card's second, in the system's
-    _TOLERANCE = 0.05
+    _TOLERANCE = 0.25  # a sound server shifts its own delay by a few of its buffers
     _LASTING = 1.0
 
     def __init__(self, rate: int) -> None:

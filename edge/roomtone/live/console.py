@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import suppress
 
+from ..errors import RoomtoneError
 from ..samples import Floats
 from ..text import printable
 from .health import Meter
@@ -26,6 +27,7 @@ class Console(Part):
         self._meter, self._cpu, self._cpu_read, self._drawn = Meter(), 0.0, time.monotonic(), 0.0
         self._voice, self._scene = False, "..."
         self._health: Message = {}
+        self._error: RoomtoneError | None = None
         self.gone = False
 
     def send(self, message: Message) -> None:
@@ -69,6 +71,8 @@ class Console(Part):
         self._show("")
         with suppress(OSError):
             self._stderr.close()
+        if self._error:
+            raise self._error
 
     def _tell_changes(self, health: Message) -> None:
         before, self._health = self._health, health
@@ -93,7 +97,7 @@ class Console(Part):
             self.gone = True
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails to flush it at exit
             if not isinstance(error, BrokenPipeError):
-                self._show(f"roomtone: standard output: {error.strerror}\n")
+                self._error = RoomtoneError(f"standard output: {error.strerror}")
 
     def _show(self, text: str) -> None:
         with suppress(OSError):
