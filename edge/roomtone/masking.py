@@ -3,6 +3,7 @@
 import numpy as np
 
 from .errors import ModelError
+from .features import FrontEnd
 from .inference import StreamingNetwork, sigmoid
 from .model_file import Model
 from .samples import Floats
@@ -18,9 +19,12 @@ class Masker:
         self.card = model.card
         self.framing = self.card.front_end.framing.at_rate(sample_rate)
         self._bins = self.card.front_end.bins
-        self._network = StreamingNetwork(model, sigmoid)
+        self._gives_features = self.card.output == "features"
+        self._network = StreamingNetwork(model, np.asarray if self._gives_features else sigmoid)
         if self._network.width != self.card.front_end.framing.bins or self.card.frames != 1:
             raise ModelError(f"the network of {self.card.name} does not give one value for each bin of each frame")
+        if self._gives_features and self.card.front_end.bands != self._network.width:
+            raise ModelError(f"the model {self.card.name} gives features, so its front end needs a band for each bin")
         self.reset()
 
     def reset(self) -> None:
@@ -30,7 +34,9 @@ class Masker:
     def process(self, spectra: np.ndarray) -> tuple[np.ndarray, Floats]:
         """The spectra, delayed by the model's look-ahead, and their masks, shaped `(frames, the model's bins)`."""
         masks = self._network.process(power(spectra, self._bins))
-        return self._delayed(spectra) if self.card.look_ahead else spectra, masks
+        if self.card.look_ahead:
+            spectra = self._delayed(spectra)
+        return spectra, masks_towards(masks, spectra, self.card.front_end) if self._gives_features else masks
 
     def _delayed(self, spectra: np.ndarray) -> np.ndarray:
         *channels, count, bins = spectra.shape
@@ -39,6 +45,12 @@ class Masker:
         queue = np.concatenate((self._waiting, spectra), axis=-2)
         self._waiting = queue[..., count:, :]
         return queue[..., :count, :]
+
+
+def masks_towards(features: Floats, spectra: np.ndarray, front_end: FrontEnd) -> Floats:
+    """The gains that bring `spectra` down to a network's estimate of the ambience's `features`. None is above 1."""
+    excess = np.maximum(front_end.features(power(spectra, front_end.bins)) - features, 0)
+    return 10 ** (excess * (-front_end.scale_db / 20))
 
 
 class Renderer:
