@@ -253,11 +253,12 @@ def test_find_audio_is_recursive_and_sorted_and_skips_hidden_files(tmp_path):
 
 @pytest.mark.parametrize("suffix", WRITABLE)
 @pytest.mark.parametrize("count", [1000, 3 * RATE + 77])
-def test_every_output_format_keeps_length_and_timing(tmp_path, suffix, count):
+def test_every_output_format_keeps_length_and_timing(tmp_path, caplog, suffix, count):
     expected = np.outer(chirp(count), [1, -0.5])
     samples, reader = read(write(tmp_path / f"a{suffix}", expected))
     assert samples.shape == expected.shape
     assert error_of(samples, expected) < 0.2
+    assert not caplog.records
     assert reader.warning is None
 
 

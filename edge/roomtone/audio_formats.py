@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from .errors import AudioError
@@ -51,7 +51,6 @@ class Format:
     encoders: dict[str, tuple[str, str]]
     max_channels: int = MAX_CHANNELS
     bit_rate: int = 0  # for each channel of a lossy format, at 44.1 kHz and above
-    options: dict[str, str] = field(default_factory=dict)
 
 
 def _pcm(order: str) -> dict[str, tuple[str, str]]:
@@ -61,7 +60,7 @@ def _pcm(order: str) -> dict[str, tuple[str, str]]:
 
 _OPUS = Format("ogg", {"f32": ("libopus", "flt")}, 2, 96_000)
 WRITABLE = {
-    ".wav": Format("wav", {"u8": ("pcm_u8", "u8"), **_pcm("le")}, options={"rf64": "auto"}),
+    ".wav": Format("wav", {"u8": ("pcm_u8", "u8"), **_pcm("le")}),
     ".flac": Format("flac", {"s16": ("flac", "s16"), "s24": ("flac", "s32")}, 8),
     ".aif": Format("aiff", _pcm("be")),
     ".aiff": Format("aiff", _pcm("be")),

@@ -47,9 +47,8 @@ class AudioWriter:
                 raise AudioError(f"{suffix} files are written with up to {kind.max_channels} channels; write a .wav")
             bit_rate = channels * kind.bit_rate * min(sample_rate, 44_100) // 44_100
             draft = cleanup.enter_context(replacing(self.path))
-            options = {"fflags": "+bitexact", "movie_timescale": str(sample_rate), **kind.options}
             self._container = cleanup.enter_context(
-                av.open(f"file:{draft}", "w", kind.container, container_options=options)
+                av.open(f"file:{draft}", "w", kind.container, options=_options(suffix, sample_rate))
             )
             self._stream: Any = self._container.add_stream(
                 encoder, sample_rate, layout=self._layout, format=given, bit_rate=bit_rate
@@ -84,3 +83,11 @@ class AudioWriter:
     def close(self) -> None:
         with naming(self.path), self._cleanup:
             self._container.mux(self._stream.encode(None))
+
+
+def _options(suffix: str, sample_rate: int) -> dict[str, str]:
+    special = {
+        ".wav": {"rf64": "auto"},
+        ".m4a": {"aac_coder": "fast", "movie_timescale": str(sample_rate)},  # or its length is rounded to milliseconds
+    }
+    return {"fflags": "+bitexact", **special.get(suffix, {})}  # leaves out FFmpeg's own tag
