@@ -11,6 +11,7 @@ from typing import Any
 from keras import layers, ops
 
 from .memory import Memory
+from .papers.scenes import networks as published
 
 Tensor = Any
 Outputs = dict[str, Tensor]
@@ -131,4 +132,7 @@ ARCHITECTURES = {
     "detector": Architecture(detector, fold=8),
     "suppressor": Architecture(suppressor, fold=4),
     "classifier": Architecture(classifier),
+    "dcase_baseline": Architecture(published.dcase_baseline),
+    "attentive_atrous": Architecture(published.attentive_atrous),
+    "residual_suppressor": Architecture(published.residual_suppressor),
 }

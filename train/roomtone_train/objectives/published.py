@@ -1,0 +1,108 @@
+"""Learning as in "Towards Speech Robustness for Acoustic Scene Classification"."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from roomtone import ConfigError, schema
+
+from .. import spectrum
+from ..networks import Network
+from ..papers.scenes.mixing import PairOptions, PairPlanner, scene_labels
+from ..papers.scenes.networks import CONTEXT
+from ..pool import Pool
+from ..recipe import Mixing, Recipe
+from .base import Objective, Results, Tensor
+
+
+def _added(plan: dict[str, Tensor]) -> dict[str, Tensor]:
+    scene, voice = (ops.cast(plan[name], "float32") * plan[f"{name}_gain"][:, None] for name in ("scene", "voice"))
+    return {"scene": scene, "mixture": scene + voice}
+
+
+class _PairObjective(Objective[PairOptions]):
+    options_type = PairOptions
+    _frames: int
+
+    def __init__(self, recipe: Recipe, pool: Pool) -> None:
+        keras.Model.__init__(self, dtype="float32")
+        self.pool, self.mixer, self.built = pool, _added, True
+        self._at_start: tuple[np.ndarray, ...] = ()
+        self.restart(recipe)
+
+    def restart(self, recipe: Recipe) -> None:
+        """Back to the first weights, for a recipe that differs only in its `[loss]` table. Nothing compiles again."""
+        if recipe.mixing != Mixing():
+            raise ConfigError(f"the recipe {recipe.name} takes no [mixing]: set loss.snr_db and loss.level_db")
+        try:
+            self.recipe, self.options = recipe, schema.build(PairOptions, recipe.loss, "loss")
+        except ValueError as error:
+            raise ConfigError(f"the recipe {recipe.name}: {error}") from None
+        if self._at_start:
+            for variable, value in zip(self._changing(), self._at_start, strict=True):
+                variable.assign(value)
+
+    def compile(self, **options: Any) -> None:
+        if not self._at_start:
+            super().compile(**options)
+            self.optimizer.build(self.trainable_variables)
+            self._at_start = tuple(np.array(ops.convert_to_numpy(variable)) for variable in self._changing())
+
+    def _changing(self) -> list[Any]:
+        return [*self.variables, *self.optimizer.variables]
+
+    def planner(self, split: str) -> PairPlanner:  # type: ignore[override]
+        return PairPlanner(self.pool, self.options, split, self._frames * self.recipe.front_end.framing.hop)
+
+    def _features(self, samples: Tensor) -> Tensor:
+        front_end = self.recipe.front_end
+        return spectrum.features(spectrum.power(spectrum.analyze(samples, front_end.framing)), front_end)
+
+
+class PublishedSceneObjective(_PairObjective):
+    """Cross-entropy on one patch, with no suppressor in front."""
+
+    task, output_kind = "scene", "class_logits"
+
+    def __init__(self, recipe: Recipe, pool: Pool) -> None:
+        super().__init__(recipe, pool)
+        if recipe.behind:
+            raise ConfigError(f"the recipe {recipe.name} cannot train behind a suppressor")
+        self.labels, self._frames = scene_labels(pool.clips), recipe.frames * recipe.front_end.average
+        self.use(Network(recipe, outputs=len(self.labels), patches=True))
+
+    def call(self, plan: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
+        features = self.network.folded(self._features(_added(plan)["mixture"]))
+        logits = ops.cast(self.trained(features, training=training)["output"], "float32")
+        return {"loss": ops.sparse_categorical_crossentropy(plan["label"], logits, from_logits=True), "logits": logits}
+
+    def scores(self, results: Results) -> dict[str, float]:
+        return {"accuracy": np.mean(results["logits"].argmax(axis=1) == results["label"])}
+
+
+class PublishedSuppressObjective(_PairObjective):
+    """The mean square error of the scene's log spectrum at the centre of `CONTEXT` frames."""
+
+    task, output_kind = "suppress", "features"
+
+    def __init__(self, recipe: Recipe, pool: Pool) -> None:
+        super().__init__(recipe, pool)
+        framing = recipe.front_end.framing
+        if (recipe.look_ahead, recipe.frames, recipe.front_end.bands) != (CONTEXT // 2, 1, framing.bins):
+            raise ConfigError(f"{recipe.name} needs look_ahead {CONTEXT // 2}, frames 1 and {framing.bins} bands")
+        self._frames = CONTEXT + (framing.window - 1) // framing.hop  # the first frames are partly silence
+        self.use(Network(recipe, outputs=framing.bins))
+
+    def call(self, plan: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
+        sound = _added(plan)
+        heard, wanted = (self._features(sound[name])[:, -CONTEXT:] for name in ("mixture", "scene"))
+        estimate = ops.cast(self.trained(self.network.folded(heard), training=training)["output"], "float32")
+        loss, before = (
+            ops.mean((x - wanted[:, CONTEXT // 2]) ** 2, axis=1) for x in (estimate, heard[:, CONTEXT // 2])
+        )
+        return {"loss": loss, "before": before}
+
+    def scores(self, results: Results) -> dict[str, float]:
+        return {"loss_unprocessed": results["before"].mean()}

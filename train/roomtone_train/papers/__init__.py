@@ -1,0 +1,1 @@
+"""The two papers that roomtone implements, and the commands that reproduce them."""

@@ -1,0 +1,83 @@
+"""A reproduction's folder. Every result is written whole and only once, which is all that resuming needs.
+
+runs/NAME/       a training run, which `roomtone convert` takes
+features/        log-mel bands of the test mixtures, before and after the suppressor
+results/         each model's guesses, and the data of the figures
+"""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from roomtone import ConfigError
+from roomtone.atomic import replacing
+
+from ...corpus import Clip
+from .mixing import PairOptions, scene_labels
+from .settings import CLASSIFIERS, RECIPES, Settings
+from .trials import Trial, choose_trials
+
+FORMAT = 1
+Arrays = dict[str, np.ndarray]
+
+_PART = 32  # trials in one stored piece of work
+
+
+class Experiment:
+    def __init__(self, folder: Path, clips: list[Clip], settings: Settings) -> None:
+        self.folder, self.settings = folder, settings
+        self.clips = [clip for clip in clips if clip.scene or clip.kind == "speech"]
+        self.labels = scene_labels(self.clips)
+        self.recipes = {network: settings.recipe(network) for network in RECIPES}
+        if len({(self.recipes[name].front_end, self.recipes[name].frames) for name in CLASSIFIERS}) > 1:
+            raise ConfigError("both classifiers need the same front end and frames")
+        levels = () if settings.own_level else PairOptions.level_db
+        self.trials = choose_trials(self.clips, levels, settings.per_recording)
+        self._claim()
+
+    def run(self, name: str) -> Path:
+        return self.folder / "runs" / name
+
+    def result(self, name: str) -> Arrays | None:
+        return self._load(f"results/{name}")
+
+    def once(self, name: str, make: Callable[[], Arrays]) -> Arrays:
+        """The arrays stored under `name`, made first if need be."""
+        arrays = self._load(name)
+        if arrays is None:
+            arrays, path = make(), self.folder / f"{name}.npz"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as draft:
+                np.savez(draft, allow_pickle=False, **arrays)
+        return arrays
+
+    def for_each_trial(self, name: str, make: Callable[[Trial], np.ndarray]) -> Iterator[np.ndarray]:
+        """`make`'s results, stacked a few trials at a time and stored as they come."""
+        for start in range(0, len(self.trials), _PART):
+            part = self.trials[start : start + _PART]
+            yield self.once(f"{name}/{start}", lambda: {"values": np.stack([make(t) for t in part])})["values"]  # noqa: B023
+
+    def _load(self, name: str) -> Arrays | None:
+        if not (self.folder / f"{name}.npz").exists():
+            return None
+        with np.load(self.folder / f"{name}.npz") as stored:
+            return dict(stored)
+
+    def _claim(self) -> None:
+        listing = sorted((clip.path.name, clip.split, clip.scene, clip.group) for clip in self.clips)
+        corpus = hashlib.sha256(json.dumps(listing).encode()).hexdigest()
+        wanted = json.dumps({"format": FORMAT, "corpus": corpus, **asdict(self.settings)}, indent=1, sort_keys=True)
+        path = self.folder / "settings.json"
+        if path.exists() and (self.folder / "runs").exists():
+            if path.read_text(encoding="utf-8") != wanted:
+                raise ConfigError(
+                    f"{self.folder} has other settings or data: repeat its command, or choose another --out"
+                )
+            return
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_text(wanted, encoding="utf-8")
