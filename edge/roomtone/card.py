@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from . import schema
+from .cepstral_features import CepstralFrontEnd
 from .features import FrontEnd
 
 FORMAT = 1
@@ -12,7 +13,7 @@ FORMAT = 1
 Task = Literal["voice", "suppress", "scene"]
 
 OUTPUTS: dict[str, tuple[str, ...]] = {
-    "voice": ("logit",),
+    "voice": ("logit", "margin"),
     "suppress": ("mask_logits", "features"),
     "scene": ("class_logits", "places"),
 }
@@ -44,7 +45,9 @@ class DataSource:
 @dataclass(frozen=True)
 class Card:
     """`frames` is the number of feature frames in one step of the network, and `look_ahead` how many frames late
-    it answers. A `many_steps` network takes any number of steps in one call."""
+    it answers. A `many_steps` network takes any number of steps in one call.
+
+    An SVM's output is a `margin`, and it has a `cepstral` front end in place of `front_end`."""
 
     name: str
     task: Task
@@ -59,11 +62,14 @@ class Card:
     data: tuple[DataSource, ...] = ()
     notes: str = ""
     scores: dict[str, float] = field(default_factory=dict)
+    cepstral: CepstralFrontEnd | None = None
     format: int = FORMAT
 
     def __post_init__(self) -> None:
         if self.output not in OUTPUTS[self.task]:
             raise ValueError(f"a {self.task} model's output must be {' or '.join(OUTPUTS[self.task])}: {self.output!r}")
+        if (self.output == "margin") != (self.cepstral is not None):
+            raise ValueError("a cepstral front end and the output margin go together")
         if self.frames < 1 or self.look_ahead < 0:
             raise ValueError("frames must be positive and look_ahead must not be negative")
         if self.task == "scene" and not 0 < len(set(self.labels)) == len(self.labels):
@@ -79,4 +85,6 @@ class Card:
         return schema.build(cls, values)
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), indent=1, ensure_ascii=False) + "\n"
+        values = asdict(self)
+        del values["front_end" if self.cepstral else "cepstral"]
+        return json.dumps(values, indent=1, ensure_ascii=False) + "\n"

@@ -6,7 +6,8 @@ from numpy.typing import ArrayLike
 from .inference import StreamingNetwork, sigmoid
 from .model_file import ModelSource, load_model
 from .samples import BLOCK, Floats, as_float, blocks, checked_rate
-from .spectrum import Analyzer, power
+from .spectrum import Analyzer, Framing, power
+from .svm import Svm, SvmStream
 
 
 class VoiceDetector:
@@ -19,6 +20,12 @@ class VoiceDetector:
     def __init__(self, sample_rate: int = 16_000, model: ModelSource = "neural") -> None:
         self.sample_rate = checked_rate(sample_rate)
         self.model = load_model(model, "voice")
+        self.framing: Framing | None = None  # an SVM makes its own spectra
+        self._svm: SvmStream | None = None
+        if self.model.card.cepstral:
+            self._svm = SvmStream(Svm.from_model(self.model), self.model.card.cepstral, self.sample_rate)
+            self.hop_seconds = self._svm.hop_seconds
+            return
         front_end = self.model.card.front_end
         self.framing = front_end.framing.at_rate(self.sample_rate)
         self.hop_seconds = self.framing.hop_seconds * self.model.card.frames
@@ -28,11 +35,13 @@ class VoiceDetector:
 
     def reset(self) -> None:
         """Forget the stream so far."""
-        self._analyzer.reset()
-        self._network.reset()
+        for stage in (self._svm,) if self._svm else (self._analyzer, self._network):
+            stage.reset()
 
     def process(self, chunk: ArrayLike) -> Floats:
         """The probabilities of the hops that `chunk` completes: none or many, shaped `(hops,)`."""
+        if self._svm:
+            return self._svm.process(chunk)
         samples = as_float(chunk)
         if len(samples) <= BLOCK:
             return self.process_spectra(self._analyzer.process(samples))

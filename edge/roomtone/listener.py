@@ -50,7 +50,7 @@ class Listener:
         self._on_audio = on_audio
         self._renderer = Renderer(self._maskers[self._suppressor.digest]) if on_audio else None
         framings = {self._detector.framing, self._scorer.framing, *(m.framing for m in self._maskers.values())}
-        self._analyzers = {framing: Analyzer(framing) for framing in framings}
+        self._analyzers = {framing: Analyzer(framing) for framing in framings if framing}
         self.reset()
 
     def reset(self) -> None:
@@ -108,7 +108,8 @@ class Listener:
         spectra = {framing: analyzer.process(samples) for framing, analyzer in self._analyzers.items()}
         masked = {digest: masker.process(spectra[masker.framing]) for digest, masker in self._maskers.items()}
         self._heard += len(samples)
-        events = self._voice_events(self._detector.process_spectra(spectra[self._detector.framing]))
+        detector, shared = self._detector, self._detector.framing
+        events = self._voice_events(detector.process_spectra(spectra[shared]) if shared else detector.process(samples))
         behind = self.scene_model.suppressor
         for patch in self._scorer.process(*masked[behind.digest] if behind else (spectra[self._scorer.framing],)):
             events += self._tracker.step(patch, self.time)
