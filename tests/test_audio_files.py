@@ -242,6 +242,15 @@ def test_mono_survives_dead_and_inverted_channels(tmp_path, gains):
     assert error_of(abs(samples), abs(chirp(len(samples), rate))) < 0.01
 
 
+@pytest.mark.parametrize("suffix", [".wav", ".flac", ".mp3", ".opus", ".m4a"])
+@pytest.mark.parametrize("start", [0.25, 2.125, 5.5])
+def test_a_part_is_the_same_as_that_part_of_the_whole(tmp_path, suffix, start):
+    path = write(tmp_path / f"a{suffix}", chirp(6 * RATE))
+    expected, part = read_audio(path)[0][round(start * RATE) :][:RATE], read_audio(path, start=start, seconds=1)[0]
+    assert part.shape == expected.shape
+    assert error_of(part, expected) < 0.02
+
+
 def test_find_audio_is_recursive_and_sorted_and_skips_hidden_files(tmp_path):
     for name in ["b/z.MP3", "a.wav", "._a.wav", ".trash/c.wav", "notes.txt", "b/film.mov", "lost+found/d.wav"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)

@@ -36,13 +36,27 @@ def find_audio(folder: AnyPath, *, on_unreadable: Callable[[Path], object] | Non
     return sorted(path for path in found if path.suffix.lower() in READABLE)
 
 
-def read_audio(path: AnyPath, *, sample_rate: int | None = None, mono: bool = False) -> tuple[Floats, int]:
+def read_audio(
+    path: AnyPath,
+    *,
+    sample_rate: int | None = None,
+    mono: bool = False,
+    start: float = 0.0,
+    seconds: float | None = None,
+) -> tuple[Floats, int]:
     """A whole file's float32 samples, shaped `(n,)` or `(n, channels)`, and their rate. For files that fit in memory.
 
-    `mono` averages the channels, leaving out dead ones and turning round those in opposite phase.
+    `mono` averages the channels, leaving out dead ones and turning round those in opposite phase. `start` and
+    `seconds` choose a part, and only that part is decoded.
     """
-    with AudioReader(path, sample_rate=sample_rate) as reader:
-        samples = np.concatenate(list(reader) or [np.zeros(0, np.float32)])
+    with AudioReader(path, sample_rate=sample_rate, start=start) as reader:
+        blocks = []
+        for block in reader:
+            blocks.append(block)
+            if seconds is not None and reader.seconds_read > start + seconds + 0.001:
+                break
+    count = None if seconds is None else round(seconds * reader.sample_rate)
+    samples = np.concatenate(blocks or [np.zeros(0, np.float32)])[:count]
     if mono and samples.ndim == 2:
         products = samples.T @ samples
         energy = products.diagonal()

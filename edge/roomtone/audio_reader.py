@@ -19,6 +19,7 @@ from .samples import BLOCK, MAX_CHANNELS, Floats, as_float, checked_rate
 # Other containers' durations and timestamps may be guesses from the bit rate.
 _TRUE_DURATION = ("aiff", "au", "flac", "wv", "mov", "matroska")
 _JITTER_SECONDS = {"flac": 0.001} | dict.fromkeys(("ogg", "mov", "matroska", "mpeg", "mpegts", "flv"), 0.08)
+_RUN_UP_SECONDS = 0.5  # a lossy decoder needs some sound before it gets the samples right
 _LONGEST_PADDING = 2048  # samples that fill the last frame of AAC
 _LONGEST_GAP_SECONDS = 600.0  # a longer jump in the timestamps is a clock being set
 
@@ -28,24 +29,32 @@ class AudioReader:
 
     It keeps the file's first rate and channels throughout, unless `sample_rate` asks for another rate. `duration` is
     what the file claims, or None. Once the blocks have run out, `warning` says if the file was cut off or damaged.
+    Reading begins `start` seconds in.
     """
 
-    def __init__(self, path: AnyPath, *, sample_rate: int | None = None) -> None:
+    def __init__(self, path: AnyPath, *, sample_rate: int | None = None, start: float = 0.0) -> None:
         self.path, self._name = Path(path), path
         self.warning: str | None = None
-        self._damaged, self._count = False, 0
+        self._damaged = False
         with naming(path), ExitStack() as cleanup:
             self._header = read_header(self.path)
             self._container = cleanup.enter_context(self._open())
             self._kind = self._container.format.name.partition(",")[0]
             self._stream = self._sound_track()
             self._start = (self._container.start_time or 0) / 1e6
+            seeking = start > _RUN_UP_SECONDS
+            if seeking:
+                self._container.seek(
+                    int((self._start + start - _RUN_UP_SECONDS) / self._stream.time_base), stream=self._stream
+                )
             frames = self._decode()
             first = next(frames, None)  # only decoding tells the true rate and channels
             if first is None:
                 raise AudioError("the file holds no sound that can be read")
             self._frames = chain([first], frames)
             self.sample_rate = checked_rate(sample_rate or first.sample_rate)
+            self._offset = first.time - self._start if seeking else 0.0
+            self._count, self._wanted = round(self._offset * self.sample_rate), round(start * self.sample_rate)
             self.layout: str = first.layout.name
             self.channels: int = first.layout.nb_channels
             if self.channels > MAX_CHANNELS:
@@ -66,13 +75,16 @@ class AudioReader:
 
     @property
     def seconds_read(self) -> float:
+        """How far into the file the blocks have come."""
         return self._count / self.sample_rate
 
     def __iter__(self) -> Iterator[Floats]:
         with naming(self._name):
             for block in self._blocks():
                 self._count += len(block)
-                yield as_float(block[:, 0] if self.channels == 1 else block)
+                if self._count > self._wanted:
+                    block = block[self._wanted - self._count :]
+                    yield as_float(block[:, 0] if self.channels == 1 else block)
         seconds = self.seconds_read
         promised = self.duration if self._kind in _TRUE_DURATION else None
         if self._header.cut_off or (promised and seconds < promised - 0.25):
@@ -129,7 +141,7 @@ class AudioReader:
 
     def _blocks(self) -> Iterator[Floats]:
         """Silence stands in for what the timestamps show to be missing, so that later times stay right."""
-        clock, jitter = self._start, _JITTER_SECONDS.get(self._kind, math.inf)
+        clock, jitter = self._start + self._offset, _JITTER_SECONDS.get(self._kind, math.inf)
         converter = _Converter(self.layout, self.sample_rate)
         for frame in self._frames:
             gap = 0 if frame.pts is None else frame.time - clock
