@@ -41,10 +41,9 @@ class Pipe(Source):
         try:
             for pcm in self._paced() if self._playing else self._whole_samples():
                 self._deliver(pcm, patience=None)
+            self.backlog.close()
         except Exception as error:  # raised again by `read`
             self._error = error
-        finally:
-            self.backlog.close()
 
     def _whole_samples(self) -> Iterator[bytes]:
         rest = b""

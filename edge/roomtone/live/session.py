@@ -88,10 +88,10 @@ class Session:
             on_audio=self._record if config.record.folder else None,
         )
         self._open_outlets()
-        self._health = HealthMonitor(source, self._parts, config.health_seconds)
         endpoints: list[Endpoint] = [source] if isinstance(source, Microphone) else []
         if config.output.device is not None:
             endpoints.insert(0, self._open_hearing_aid())
+        self._health = HealthMonitor(source, self._parts, config.health_seconds)
         if endpoints:
             self._supervisor = Supervisor(endpoints)
             self._cleanup.callback(self._supervisor.close)
