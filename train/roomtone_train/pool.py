@@ -1,36 +1,63 @@
 """Decoded clips laid end to end in one array, from which the mixer gathers its samples."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from . import corpus, synthetic
 from .corpus import Clip
+from .speech_spans import speech_spans
 
 FLAG_SAMPLES = 32  # the resolution of speech labels
 SHORTEST = 2048  # shorter clips are padded to this
+HOURS = 16.0  # at 16 kHz, which is 1.8 GB
+
+_LONGEST_FILE, _PIECE = 600, 60  # seconds
+_VALID_SHARE = 0.125  # of a pool that cannot hold everything
+
+Sound = tuple[int, np.ndarray, float]  # a clip's index, its int16 samples and its peak before packing
 
 
 class Pool:
-    """`audio` is int16. Clip `i` is `lengths[i]` samples from `starts[i]`, and `gains[i]` gives it an RMS of 1."""
+    """`audio` is int16. Clip `i` is `lengths[i]` samples from `starts[i]`; `gains[i]` gives it an RMS of 1, and
+    `peaks[i] / 32767` its recorded level.
 
-    def __init__(self, clips: Sequence[Clip], sample_rate: int) -> None:
+    A corpus of more than `hours` makes a `partial` pool: clips that it does not hold have no length, and `redraw`
+    changes the training clips that it holds. The other clips, and the size of `audio`, never change."""
+
+    def __init__(self, clips: Sequence[Clip], sample_rate: int, hours: float = HOURS) -> None:
         self.sample_rate = sample_rate
         made_up = _made_up(max(2, min(200, len(clips) // 30)), sample_rate)
-        with ThreadPoolExecutor() as threads:
-            sounds = list(threads.map(lambda clip: _packed(corpus.decode(clip, sample_rate)), clips))
-        sounds += [_packed(sound) for _, sound in made_up]
+        clips = [part for clip in clips for part in (clip.pieces(_PIECE) if clip.seconds > _LONGEST_FILE else [clip])]
         self.recorded = tuple(clips)
         self.clips = [*clips, *(clip for clip, _ in made_up)]
-        self.lengths = np.array([len(sound) for sound in sounds])
-        self.starts = np.cumsum(self.lengths) - self.lengths
-        flags = [self._speech_flags(clip, len(sound)) for clip, sound in zip(self.clips, sounds, strict=True)]
-        self.gains = np.array([_gain(*pair) for pair in zip(sounds, flags, strict=True)], np.float32)
-        self.speech = np.concatenate(flags)
-        self.audio = np.concatenate(sounds)
+        self.lengths, self.starts = np.zeros((2, len(self.clips)), int)
+        self.gains, self.peaks = np.zeros((2, len(self.clips)), np.float32)
+        self.seconds = hours * 3600 * 16_000 / sample_rate
+        self.partial = sum(clip.seconds for clip in clips) > self.seconds
+
+        kept = self._sample("valid", _VALID_SHARE, [0]) if self.partial else range(len(clips))
+        extra = ((len(clips) + index, *_packed(sound)) for index, (_, sound) in enumerate(made_up))
+        sounds = list(chain(self._decoded(kept), extra))
+        self._kept_samples = sum(len(sound) for _, sound, _ in sounds)
+        room = round((1 - _VALID_SHARE) * self.seconds * sample_rate) if self.partial else 0
+        self.audio = np.zeros(self._kept_samples + room, np.int16)
+        self.speech = np.zeros(len(self.audio) // FLAG_SAMPLES, bool)
+        self._place(sounds, 0)
+        self._draw: list[int] | None = None
+        self.redraw(0, 0)
+
+    def redraw(self, seed: int, number: int) -> None:
+        """What a partial pool holds afterwards depends only on the arguments, so a resumed run meets the same."""
+        if self.partial and self._draw != [seed, number]:
+            self._draw = [seed, number]
+            self.lengths[self.starts >= self._kept_samples] = 0
+            self._place(self._decoded(self._sample("train", 0.98 - _VALID_SHARE, self._draw)), self._kept_samples)
 
     def chances(self, wanted: Sequence[bool], evenness: float = 0.5) -> np.ndarray:
         """How likely each wanted clip is to be drawn. At `evenness` 1 all groups are equal, at 0 all seconds are."""
@@ -41,6 +68,49 @@ class Pool:
         weights = lengths / np.array([max(1, totals[clip.group]) for clip in self.clips]) ** evenness
         return weights / (weights.sum() or 1)
 
+    def _sample(self, split: str, share: float, seed: list[int]) -> list[int]:
+        order = np.random.default_rng(seed).permutation(len(self.recorded)).tolist()
+        wanted = [i for i in order if self.recorded[i].split == split and self.recorded[i].kind != "recording"]
+        return self._fairly(wanted, share * self.seconds, ("kind", "scene"))
+
+    def _fairly(self, indices: list[int], seconds: float, fields: Sequence[str]) -> list[int]:
+        """The first of `indices` to fill `seconds`, in equal parts for each value of each field, as far as they go."""
+
+        def lengths(chosen: list[int]) -> np.ndarray:
+            return np.array([max(self.recorded[index].seconds, SHORTEST / self.sample_rate) for index in chosen])
+
+        if not fields:
+            return indices[: max(1, np.searchsorted(np.cumsum(lengths(indices)), seconds, side="right"))]
+        strata = defaultdict(list)
+        for index in indices:
+            strata[getattr(self.recorded[index], fields[0])].append(index)
+        taken = []
+        for done, members in enumerate(sorted(strata.values(), key=lambda members: lengths(members).sum())):
+            chosen = self._fairly(members, seconds / (len(strata) - done), fields[1:])
+            taken, seconds = taken + chosen, seconds - lengths(chosen).sum()
+        return taken
+
+    def _decoded(self, indices: Iterable[int]) -> Iterator[Sound]:
+        def decode(index: int) -> Sound:
+            clip = self.recorded[index]
+            samples = corpus.decode(clip, self.sample_rate)
+            self.clips[index] = replace(clip, speech=speech_spans(clip, samples, self.sample_rate))
+            return index, *_packed(samples)
+
+        with ThreadPoolExecutor() as threads:
+            yield from threads.map(decode, indices)
+
+    def _place(self, sounds: Iterable[Sound], start: int) -> None:
+        for index, sound, peak in sounds:
+            if start + len(sound) > len(self.audio):  # files can be longer than they say
+                continue
+            flags = self._speech_flags(self.clips[index], len(sound))
+            self.audio[start : start + len(sound)] = sound
+            self.speech[start // FLAG_SAMPLES :][: len(flags)] = flags
+            self.starts[index], self.lengths[index] = start, len(sound)
+            self.gains[index], self.peaks[index] = _gain(sound, flags), peak
+            start += len(sound)
+
     def _speech_flags(self, clip: Clip, length: int) -> np.ndarray:
         flags, per_second = np.zeros(length // FLAG_SAMPLES, bool), self.sample_rate / FLAG_SAMPLES
         for start, end in clip.speech:
@@ -48,10 +118,11 @@ class Pool:
         return flags
 
 
-def _packed(sound: np.ndarray) -> np.ndarray:
+def _packed(sound: np.ndarray) -> tuple[np.ndarray, float]:
     packed = np.zeros(max(SHORTEST, len(sound) + -len(sound) % FLAG_SAMPLES), np.int16)
-    packed[: len(sound)] = np.rint(sound * (32767 / max(np.abs(sound).max(initial=0), 1e-9)))
-    return packed
+    peak = np.abs(sound).max(initial=0)
+    packed[: len(sound)] = np.rint(sound * (32767 / max(peak, 1e-9)))
+    return packed, float(peak)
 
 
 def _gain(sound: np.ndarray, speech: np.ndarray) -> float:
