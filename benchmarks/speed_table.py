@@ -149,6 +149,8 @@ def main() -> None:
     row(*["---"] * (2 + len(cases)))
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # as installed by pip, modules are already compiled
+        os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
         for name in (name for name in (*COMMANDS, *CLASSES) if options.only in name):
             costs = [cell(name, folder, *SHAPES[s], t, options.repeats if t == 1 else 1) for t, s in cases]
             calls = f", {CLASSES[name][1] * 1000:.0f} ms a call" if name in CLASSES else ""
@@ -164,7 +166,9 @@ def main() -> None:
             )
         for line in (line for line in WITHOUT_INPUT if options.only in line):
             words = [word.format(out=folder / "out") for word in line.split()]
-            row(line.removesuffix(" --out {out}"), measure([*ROOMTONE, *words], 1, folder / "out"))
+            row(
+                line.removesuffix(" --out {out}"), measure([*ROOMTONE, *words], min(options.repeats, 2), folder / "out")
+            )
 
 
 if __name__ == "__main__":

@@ -158,7 +158,26 @@ def test_an_error_midway_leaves_no_partial_file(tmp_path):
     soundfile.write(tmp_path / "a.wav", np.append(clip(), np.inf), RATE, "FLOAT")
     with pytest.raises(roomtone.AudioError, match=r"^[^:]*a\.wav: the samples hold NaN or infinite"):
         roomtone.suppress(tmp_path / "a.wav", tmp_path / "b.wav")
-    assert os.listdir(tmp_path) == ["a.wav"]  # noqa: PTH208
+    assert list(tmp_path.iterdir()) == [tmp_path / "a.wav"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX resource limits")
+@pytest.mark.parametrize("suffix", [".wav", ".flac", ".m4a", ".opus"])
+@pytest.mark.parametrize("share", [0.3, 0.999])
+def test_running_out_of_space_is_an_error_and_leaves_nothing(short, suffix, share):
+    import resource
+
+    target = short.with_name(f"b{suffix}")
+    roomtone.suppress(short, target)
+    limits, size = resource.getrlimit(resource.RLIMIT_FSIZE), target.stat().st_size
+    target.unlink()
+    with pytest.raises(roomtone.AudioError, match=rf"^[^:]*b\{suffix}: File too large"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (int(size * share), limits[1]))
+        try:
+            roomtone.suppress(short, target)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert list(short.parent.iterdir()) == [short]
 
 
 def test_a_cut_off_file_warns_and_gives_its_readable_part(short):

@@ -142,7 +142,8 @@ class AudioReader:
     def _blocks(self) -> Iterator[Floats]:
         """Silence stands in for what the timestamps show to be missing, so that later times stay right."""
         clock, jitter = self._start + self._offset, _JITTER_SECONDS.get(self._kind, math.inf)
-        converter = _Converter(self.layout, self.sample_rate)
+        size = 2 * BLOCK // max(self.channels, 2)
+        converter = _Converter(self.layout, self.sample_rate, size)
         for frame in self._frames:
             gap = 0 if frame.pts is None else frame.time - clock
             if abs(gap) > jitter:
@@ -150,8 +151,8 @@ class AudioReader:
                     self._damaged |= clock > self._start  # a sound track may simply start after its picture
                     yield from converter.flush()
                     missing = round(gap * self.sample_rate)
-                    for start in range(0, missing, BLOCK):
-                        yield np.zeros((min(BLOCK, missing - start), self.channels), np.float32)
+                    for start in range(0, missing, size):
+                        yield np.zeros((min(size, missing - start), self.channels), np.float32)
                 clock += gap
             clock += frame.samples / frame.sample_rate
             yield from converter.process(frame)
@@ -162,8 +163,8 @@ class AudioReader:
 class _Converter:
     """Gathers decoded frames, which are tiny and may change kind midway, into large blocks of one kind."""
 
-    def __init__(self, layout: str, sample_rate: int) -> None:
-        self._target = ("flt", layout, sample_rate)
+    def __init__(self, layout: str, sample_rate: int, size: int) -> None:
+        self._target, self._size = ("flt", layout, sample_rate), size
         self._reset()
 
     def _reset(self) -> None:
@@ -178,7 +179,7 @@ class _Converter:
         except ValueError:  # another rate, layout or sample format
             return self.flush() + self.process(frame)
         spare = self._queue.samples - _LONGEST_PADDING
-        return self._convert(self._queue.read(spare)) if spare >= BLOCK else []
+        return self._convert(self._queue.read(spare)) if spare >= self._size else []
 
     def flush(self, padding_seconds: float = 0) -> list[Floats]:
         count = self._queue.samples

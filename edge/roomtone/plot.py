@@ -32,7 +32,7 @@ class Spectrogram:
         framing = Framing().at_rate(sample_rate)
         self._analyzer, self._bins = Analyzer(framing), min(Framing().bins, framing.bins)
         self.top_hz = (self._bins - 1) * sample_rate / framing.window
-        self._sums = np.zeros((_COLUMNS, self._bins))
+        self._sums = np.zeros((_COLUMNS, self._bins), np.float32)
         self._frames, self._frames_a_column = 0, 1
 
     def add(self, samples: Floats) -> None:
@@ -49,7 +49,7 @@ class Spectrogram:
     def decibels(self) -> np.ndarray:
         """Shaped `(bins, columns)`."""
         counts = np.diff([*range(0, self._frames, self._frames_a_column), self._frames]) if self._frames else np.ones(1)
-        return 10 * np.log10(self._sums[: len(counts)].T / counts + 1e-14)
+        return 10 * np.log10(self._sums[: len(counts)].T / counts.astype(np.float32) + 1e-14)
 
 
 class Plot:
@@ -69,7 +69,7 @@ class Plot:
         for axes, spectrogram, title in ((before, self.before, name), (after, self.after, "with voices removed")):
             extent = (0, duration, 0, spectrogram.top_hz / 1000)
             style = {"origin": "lower", "aspect": "auto", "cmap": "magma", "vmin": top - _RANGE_DB, "vmax": top}
-            image = axes.imshow(spectrogram.decibels(), extent=extent, **style)
+            image = axes.imshow(spectrogram.decibels(), extent=extent, interpolation_stage="data", **style)
             axes.set_title(title, loc="left", fontsize=11, parse_math=False)
             axes.set_ylabel("kHz")
         self._figure.colorbar(image, ax=(before, bars, after), label="dB", aspect=45, pad=0.015)

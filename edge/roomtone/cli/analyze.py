@@ -67,7 +67,7 @@ def analyze(
 
     def show(analysis: Analysis) -> None:
         if out is None:
-            click.echo(REPORTS[form].text(analysis, first=not next(shown)), nl=False)
+            click.echo(REPORTS[form].text(analysis, first=not next(shown)).encode(), nl=False)  # UTF-8 in any locale
 
     run_batch(tasks, len(done), jobs, show)
 
