@@ -105,9 +105,10 @@ def soak(pcm: np.ndarray, hours: float) -> None:
     for span in np.array_split(np.arange(2, passes - 1), 4):
         begin, end = span[0] * period, (span[-1] + 1) * period
         memory = max(e["memory_mb"] for e in events if e["event"] == "health" and e["time"] <= end)
+        times = span[:, None] * period + cells
         voice, scene = (
-            np.mean(state_at(events, *how, span[:, None] * period + cells) == state_at(events, *how, period + cells))
-            for how in ((("voice_start", "voice_end"), "event"), (("scene",), "label"))
+            np.mean(state_at(events, kinds, key, times) == state_at(events, kinds, key, period + cells))
+            for kinds, key in ((("voice_start", "voice_end"), "event"), (("scene",), "label"))
         )
         shifts = [min(t % period - first_starts, key=abs, default=np.nan) for t in starts if begin <= t < end]
         figures = f"{memory:.1f} | {voice:.2%} | {scene:.2%} | {1000 * np.median(shifts):z.1f}"

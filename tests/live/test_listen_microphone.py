@@ -93,6 +93,7 @@ def test_it_comes_back_from_a_fault_with_its_times_right(pulse, listen, config, 
     assert after["dropped_seconds"] > 2 or fault == "frozen"  # then PulseAudio may have kept the audio
     assert offset(after) == pytest.approx(offset(before), abs=1.5)  # uncounted, the fault would move it by 3 s or more
     assert running.end(signal.SIGTERM) == 0
+    assert all(line.startswith("roomtone: ") for line in running.errors.splitlines())
 
 
 def test_a_microphone_that_gives_zeros_is_reported_and_reopened(pulse, listen, config):

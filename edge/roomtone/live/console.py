@@ -21,9 +21,8 @@ class Console(Part):
 
     def __init__(self, as_json: bool) -> None:
         self._as_json = as_json
-        # A copy, because standard error itself is silenced while devices are reopened.
-        self._stderr = os.fdopen(os.dup(2), "w", errors="replace")
-        self._live = not as_json and self._stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="replace")  # a copy: the original gets silenced
+        self._live = not as_json and self.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._meter, self._cpu, self._cpu_read, self._drawn = Meter(), 0.0, time.monotonic(), 0.0
         self._voice, self._scene = False, "..."
         self._health: Message = {}
@@ -61,7 +60,7 @@ class Console(Part):
         if self._health.get("status", "ok") != "ok":
             line += f"  {self._health['status'].upper()}"
         with suppress(OSError):
-            self._show(line[: (os.get_terminal_size(self._stderr.fileno()).columns or 80) - 1])
+            self._show(line[: (os.get_terminal_size(self.stderr.fileno()).columns or 80) - 1])
 
     def tell_problem(self, problem: str) -> None:
         if problem not in self._health.get("problems", ()):
@@ -70,7 +69,7 @@ class Console(Part):
     def close(self) -> None:
         self._show("")
         with suppress(OSError):
-            self._stderr.close()
+            self.stderr.close()
         if self._error:
             raise self._error
 
@@ -101,8 +100,8 @@ class Console(Part):
 
     def _show(self, text: str) -> None:
         with suppress(OSError):
-            self._stderr.write(_CLEAR_LINE * self._live + text)
-            self._stderr.flush()
+            self.stderr.write(_CLEAR_LINE * self._live + text)
+            self.stderr.flush()
 
 
 def _describe(message: Message) -> str:

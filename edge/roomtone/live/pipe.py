@@ -42,6 +42,8 @@ class Pipe(Source):
             for pcm in self._paced() if self._playing else self._whole_samples():
                 self._deliver(pcm, patience=None)
             self.backlog.close()
+        except OSError as error:
+            self._error = AudioError(f"standard input: {error.strerror}")
         except Exception as error:  # raised again by `read`
             self._error = error
 

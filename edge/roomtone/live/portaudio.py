@@ -47,7 +47,7 @@ class PortAudio:
     def __init__(self) -> None:
         self._pyaudio = require("pyaudio", "mic")
         self._streams: list[Any] = []
-        with _quiet():
+        with native_stderr_silenced():
             try:
                 self._host = self._pyaudio.PyAudio()
             except OSError as error:
@@ -61,7 +61,7 @@ class PortAudio:
 
     def close(self) -> None:
         """Closes its streams too."""
-        with _quiet():
+        with native_stderr_silenced():
             for stream in self._streams:
                 with suppress(OSError):
                     stream.close()
@@ -95,7 +95,7 @@ class PortAudio:
         """A running PyAudio stream of int16 samples, `frames` to a buffer. Without a `callback` it blocks."""
         side = {device.direction: True, f"{device.direction}_device_index": device.index}
         try:
-            with _quiet():
+            with native_stderr_silenced():
                 stream = self._host.open(
                     rate, channels, self._pyaudio.paInt16, frames_per_buffer=frames, stream_callback=callback, **side
                 )
@@ -145,7 +145,7 @@ def _reason(error: OSError) -> str:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def native_stderr_silenced() -> Iterator[None]:
     """ALSA, JACK and PortAudio print dozens of lines on standard error while they probe devices."""
     saved = os.dup(2)
     try:

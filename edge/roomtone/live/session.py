@@ -10,7 +10,7 @@ import signal
 import sys
 import time
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stderr
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -30,6 +30,7 @@ from .health import HealthMonitor
 from .hearing_aid import HearingAid
 from .part import Part
 from .pipe import Pipe
+from .portaudio import native_stderr_silenced
 from .supervisor import Endpoint, Supervisor
 from .system import clock_synchronised, default_id, notify_systemd
 
@@ -75,8 +76,11 @@ class Session:
 
     def _open(self) -> None:
         config = self._config
-        use_accelerator(config.accelerator, config.threads)
         self._console = self._add(Console(self._as_json))
+        # ALSA prints a line for each dropout, from the audio thread. Health events tell the same.
+        self._cleanup.enter_context(native_stderr_silenced())
+        self._cleanup.enter_context(redirect_stderr(self._console.stderr))
+        use_accelerator(config.accelerator, config.threads)
         self._source = source = Pipe(config) if config.input == PIPE else Microphone(config)
         self._cleanup.callback(source.close)
         self._listener = Listener(
