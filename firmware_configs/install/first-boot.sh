@@ -6,6 +6,8 @@ card=$(cd "$(dirname "$0")" && pwd)
 stamp=/var/lib/misc/roomtone-card
 work=/var/tmp/roomtone-card
 
+exec 9<"$0"
+flock 9 # cloud-init and the unit may both run this in one boot
 checksum=$(sha256sum <"$card/roomtone.tar.gz")
 [ "$checksum" != "$(cat $stamp 2>/dev/null)" ] || exit 0
 

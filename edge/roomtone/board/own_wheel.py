@@ -10,7 +10,6 @@ from pathlib import Path
 from . import firmware
 
 _BOARD_EXTRAS = ("mic", "mqtt")
-_WORKSTATION_ONLY = ("pip", "ruamel-yaml")  # only `deploy` uses them
 _WHEEL = "Wheel-Version: 1.0\nGenerator: roomtone\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
@@ -22,7 +21,7 @@ def requirements(system: firmware.System) -> dict[str, str]:
         name = re.sub("[._]", "-", re.split(r"[^\w.-]", requirement)[0].lower())
         extra = re.search(r"extra == .([\w-]+)", marker)
         other_interpreter = name in {"ai-edge-litert", "tflite-runtime"} - {system.interpreter}
-        if not (other_interpreter or name in _WORKSTATION_ONLY or (extra and extra[1] not in _BOARD_EXTRAS)):
+        if not (other_interpreter or name == "pip" or (extra and extra[1] not in _BOARD_EXTRAS)):
             needed[name] = requirement.strip()
     return needed
 
