@@ -171,13 +171,14 @@ class _Converter:
         import av
 
         self._queue, self._resampler = av.AudioFifo(), av.AudioResampler(*self._target)
+        self._kind: tuple[int, str, str] | None = None
 
     def process(self, frame: Any) -> list[Floats]:
-        frame.pts = None
-        try:
-            self._queue.write(frame)
-        except ValueError:  # another rate, layout or sample format
+        kind = (frame.sample_rate, frame.layout.name, frame.format.name)
+        if self._kind not in (None, kind):
             return self.flush() + self.process(frame)
+        self._kind, frame.pts = kind, None
+        self._queue.write(frame)
         spare = self._queue.samples - _LONGEST_PADDING
         return self._convert(self._queue.read(spare)) if spare >= self._size else []
 
