@@ -58,7 +58,7 @@ def test_it_hears_and_records_at_the_devices_rate(pulse, listen, config, talk, t
     assert soundfile.info(path).duration == pytest.approx(running.events[-1]["time"], abs=0.5)
 
 
-def test_a_microphone_is_heard_sample_for_sample(listen, talk, tmp_path):
+def test_a_microphone_gives_the_same_times_as_the_library(listen, talk, tmp_path):
     pytest.importorskip("pyaudio")
     np.tile(talk, 3).tofile(tmp_path / "talk.raw")
     (tmp_path / ".asoundrc").write_text(
