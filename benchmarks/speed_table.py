@@ -37,7 +37,7 @@ CLASSES = {
     "Listener": (None, 0.032),
 }
 WITHOUT_INPUT = ["demo --out {out}", "bench", "doctor", "devices"]
-WITHOUT_INPUT += [f"{name} --help" for name in ("deploy", "train", "convert", "evaluate")]
+WITHOUT_INPUT += [f"{name} --help" for name in ("deploy", "train", "convert", "evaluate", "reproduce")]
 LEARN_CLIPS = ("one/a", "one/b", "two/a", "two/b")
 ROOMTONE, SELF = [sys.executable, "-m", "roomtone"], [sys.executable, __file__, "--child"]
 
