@@ -49,7 +49,7 @@ def convert_onnx(
     int8: bool = True,
     max_error: float | None = None,
 ) -> Model:
-    """Checked against ONNX Runtime in float and again in int8, on a quarter of the audio that calibration never sees."""
+    """Checked against ONNX Runtime in float and again in int8, on a quarter of the audio that calibration skips."""
     if calibration is None:
         raise ConfigError("an ONNX model needs --calibration FOLDER: a minute or more of the sound that it will hear")
     described = read_description(description or source.with_suffix(".toml"))

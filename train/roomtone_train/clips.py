@@ -16,7 +16,7 @@ Span = tuple[float, float]
 @dataclass(frozen=True)
 class Clip:
     """No `group` crosses a split, unless it is all that a scene has. `speech` holds spans in seconds from the clip's
-    start; clean speech with none is labelled as it is decoded. `stretch` is set if the clip is only part of its file."""
+    start; clean speech with none is labelled as it is decoded. `stretch` is set if it is only part of its file."""
 
     path: Path
     kind: str

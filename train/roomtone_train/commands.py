@@ -51,6 +51,7 @@ def _note(message: str) -> None:
 @click.option("--minutes", type=click.FloatRange(0, min_open=True), help="Shorten the schedule to end by then.")
 @click.option("--from", "start", metavar="NAME|RUN", help="Fine-tune this shipped model or earlier run.")
 @click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change the recipe: schedule.batch=32.")
+@click.option("--pool-hours", type=click.FloatRange(0.1, 32), default=16.0, help="The most audio to hold in memory.")
 @click.option("--bfloat16", is_flag=True, help="Compute in 16 bits, which is quicker on a recent GPU.")
 def train(
     recipe: str | None,
@@ -59,6 +60,7 @@ def train(
     minutes: float | None,
     start: str | None,
     overrides: tuple[str, ...],
+    pool_hours: float,
     bfloat16: bool,
     **folders: Any,
 ) -> None:
@@ -98,7 +100,7 @@ def train(
 
         scores = train_svm(chosen, clips, folder)
     else:
-        scores = fit.train(chosen, clips, folder, minutes=minutes, start=weights)
+        scores = fit.train(chosen, clips, folder, minutes=minutes, start=weights, pool_hours=pool_hours)
     if start and weights:
         adapting.credit_start(folder, start, weights)
     click.echo(fit.describe(scores))

@@ -41,8 +41,8 @@ def decode(clip: Clip, sample_rate: int) -> Floats:
     """Mono samples."""
     from roomtone.audio_files import read_audio
 
-    stretch = {"start": clip.start, "seconds": clip.seconds} if clip.stretch else {}
-    return read_audio(clip.path, sample_rate=sample_rate, mono=True, **stretch)[0].ravel()
+    seconds = clip.seconds if clip.stretch else None
+    return read_audio(clip.path, sample_rate=sample_rate, mono=True, start=clip.start, seconds=seconds)[0].ravel()
 
 
 def summary(clips: Sequence[Clip]) -> str:

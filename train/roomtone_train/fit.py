@@ -1,5 +1,6 @@
 """The training loop: seeded, resumable and optionally limited in time."""
 
+import math
 import sys
 import time
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ from .objectives import OBJECTIVES, Objective
 from .objectives.base import Results
 from .optimizers import make_optimizer
 from .planning import Plan
-from .pool import Pool
+from .pool import HOURS, Pool
 from .recipe import Recipe
 from .runs import CHECKPOINT, open_run
 
@@ -28,6 +29,7 @@ _CHECKPOINT_SECONDS = 60
 _VALIDATION_BATCHES = 16
 _CALIBRATION_CLIPS = 128
 _WARM_UP = 0.02
+_HEARINGS = 10  # of a partial pool, before it is redrawn
 
 
 @dataclass
@@ -37,7 +39,13 @@ class Progress:
 
 
 def train(
-    recipe: Recipe, clips: list[Clip], folder: Path, *, minutes: float | None = None, start: Path | None = None
+    recipe: Recipe,
+    clips: list[Clip],
+    folder: Path,
+    *,
+    minutes: float | None = None,
+    start: Path | None = None,
+    pool_hours: float = HOURS,
 ) -> dict[str, float]:
     """Train into the run `folder`, resuming what is there, and return the validation scores.
 
@@ -48,7 +56,7 @@ def train(
     keras.utils.set_random_seed(recipe.schedule.seed)
     clips = [clip for clip in clips if clip.split != "test"]
     _say(f"{recipe.name}: decoding {len(clips)} clips")
-    objective = OBJECTIVES[recipe.objective](recipe, Pool(clips, recipe.front_end.framing.rate))
+    objective = OBJECTIVES[recipe.objective](recipe, Pool(clips, recipe.front_end.framing.rate, pool_hours))
     if start:
         objective.network.load(start)
     return Trainer(objective, folder).run(minutes)
@@ -95,16 +103,30 @@ class Trainer:
         return self._export()
 
     def _plans(self) -> Iterator[Plan]:
+        """A pool that cannot hold the corpus is redrawn at fixed steps."""
+        objective, schedule, first = self._objective, self._schedule, self._progress.step
+        if not objective.pool.partial:
+            yield from self._planned(count(first))
+            return
+        period = math.ceil(_HEARINGS * objective.pool.seconds / (schedule.batch * objective.recipe.mixing.seconds))
+        for draw in count(first // period):
+            objective.pool.redraw(schedule.seed, draw)
+            objective.mixer.refill(objective.pool)
+            self._planner = objective.planner("train")
+            yield from self._planned(iter(range(max(first, draw * period), (draw + 1) * period)))
+
+    def _planned(self, steps: Iterator[int]) -> Iterator[Plan]:
         """Each step's plan depends only on the seed and the step, and is drawn while the one before trains."""
 
         def plan(step: int) -> Plan:
             return self._planner.plan(np.random.default_rng([self._schedule.seed, step]), self._schedule.batch)
 
         with ThreadPoolExecutor(1) as thread:
-            upcoming = thread.submit(plan, self._progress.step)
-            for step in count(self._progress.step + 1):
+            upcoming = thread.submit(plan, next(steps))
+            for step in steps:
                 ready, upcoming = upcoming, thread.submit(plan, step)
                 yield ready.result()
+            yield upcoming.result()
 
     def _validate(self) -> Results:
         batches = [plan | self._objective.predict_on_batch(plan) for plan in self._validation]

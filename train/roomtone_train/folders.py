@@ -47,7 +47,7 @@ def read_layout(root: Path) -> list[Clip]:
     """Sub-folders named speech, noise, music, impulses and scenes. Any other sub-folder is a scene."""
     children = _sub_folders(root)
     scenes = [child for child in children if child.name.lower() not in _KIND_OF_FOLDER and _audio(child)]
-    clips = []
+    clips: list[Clip] = []
     for child in children:
         kind = _KIND_OF_FOLDER.get(child.name.lower())
         if child in scenes or (kind == "music" and len(scenes) > 1):

@@ -22,6 +22,10 @@ class Mixer(keras.layers.Layer):
         self._seeds = keras.random.SeedGenerator(0)
         self.built = True
 
+    def refill(self, pool: Pool) -> None:
+        """Takes up the pool's audio after a redraw."""
+        self._audio.assign(pool.audio)
+
     def call(self, plan: dict[str, Tensor]) -> dict[str, Tensor]:
         tracks = self._tracks(plan["start"], plan["stride"], plan["gain"])
         batch, _, length = tracks.shape

@@ -80,11 +80,11 @@ class Pool:
             return np.array([max(self.recorded[index].seconds, SHORTEST / self.sample_rate) for index in chosen])
 
         if not fields:
-            return indices[: max(1, np.searchsorted(np.cumsum(lengths(indices)), seconds, side="right"))]
+            return indices[: max(1, int((np.cumsum(lengths(indices)) <= seconds).sum()))]
         strata = defaultdict(list)
         for index in indices:
             strata[getattr(self.recorded[index], fields[0])].append(index)
-        taken = []
+        taken: list[int] = []
         for done, members in enumerate(sorted(strata.values(), key=lambda members: lengths(members).sum())):
             chosen = self._fairly(members, seconds / (len(strata) - done), fields[1:])
             taken, seconds = taken + chosen, seconds - lengths(chosen).sum()

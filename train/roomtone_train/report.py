@@ -150,7 +150,7 @@ def _trace(trial: Trial, probabilities: np.ndarray) -> str:
     times = (np.arange(len(probabilities)) + 0.5) * 1000 / len(probabilities)
     points = " ".join(f"{x:.0f},{52 - 50 * p:.0f}" for x, p in zip(times, probabilities, strict=True))
     return (
-        '<svg class="trace" viewBox="0 0 1000 54" preserveAspectRatio="none" role="img" aria-label="Speech probability">'
+        '<svg class="trace" viewBox="0 0 1000 54" preserveAspectRatio="none" role="img" aria-label="Probability">'
         f'{"".join(spans)}<path class="grid" d="M0 27h1000"/><polyline class="line0" points="{points}"/></svg>'
         f'<p class="aside">Speech probability over {trial.seconds:.0f} s; labelled speech is shaded.</p>'
     )

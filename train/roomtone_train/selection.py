@@ -40,7 +40,7 @@ def select_clips(
         corpus = read_corpus(*corpora, **folders)
         chosen = [clip for clip in corpus if split in ("all", clip.split)] if split else held_out(corpus)
         minutes, total = (sum(clip.seconds for clip in part) / 60 for part in (chosen, corpus))
-        part = "what training holds out (--split all if the model never trained on it)" if not split else split
+        part = f"--split {split}" if split else "what training holds out (--split all if the model never saw it)"
         scope.append(f"Drawn from {minutes:.1f} of the corpus's {total:.1f} minutes: {part}.")
         clips += chosen
     return clips, " ".join(scope)
