@@ -17,9 +17,15 @@ from ..recipe import Mixing, Recipe
 from .base import Objective, Results, Tensor
 
 
-def _added(plan: dict[str, Tensor]) -> dict[str, Tensor]:
-    scene, voice = (ops.cast(plan[name], "float32") * plan[f"{name}_gain"][:, None] for name in ("scene", "voice"))
-    return {"scene": scene, "mixture": scene + voice}
+class _Adder:
+    """Stands in for the shipped mixer. A plan carries its own samples, so no pool goes to the device."""
+
+    def __call__(self, plan: dict[str, Tensor]) -> dict[str, Tensor]:
+        scene, voice = (ops.cast(plan[name], "float32") * plan[f"{name}_gain"][:, None] for name in ("scene", "voice"))
+        return {"scene": scene, "mixture": scene + voice}
+
+    def refill(self, pool: Pool) -> None:
+        """There is no copy to bring up to date."""
 
 
 class _PairObjective(Objective[PairOptions]):
@@ -28,7 +34,8 @@ class _PairObjective(Objective[PairOptions]):
 
     def __init__(self, recipe: Recipe, pool: Pool) -> None:
         keras.Model.__init__(self, dtype="float32")
-        self.pool, self.mixer, self.built = pool, _added, True
+        self.pool, self.built = pool, True
+        self.mixer = _Adder()  # type: ignore[assignment]
         self._at_start: tuple[np.ndarray, ...] = ()
         self.restart(recipe)
 
@@ -74,7 +81,7 @@ class PublishedSceneObjective(_PairObjective):
         self.use(Network(recipe, outputs=len(self.labels), patches=True))
 
     def call(self, plan: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
-        features = self.network.folded(self._features(_added(plan)["mixture"]))
+        features = self.network.folded(self._features(self.mixer(plan)["mixture"]))
         logits = ops.cast(self.trained(features, training=training)["output"], "float32")
         return {"loss": ops.sparse_categorical_crossentropy(plan["label"], logits, from_logits=True), "logits": logits}
 
@@ -96,7 +103,7 @@ class PublishedSuppressObjective(_PairObjective):
         self.use(Network(recipe, outputs=framing.bins))
 
     def call(self, plan: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
-        sound = _added(plan)
+        sound = self.mixer(plan)
         heard, wanted = (self._features(sound[name])[:, -CONTEXT:] for name in ("mixture", "scene"))
         estimate = ops.cast(self.trained(self.network.folded(heard), training=training)["output"], "float32")
         loss, before = (

@@ -23,7 +23,7 @@ class _Sliding(keras.Model):
     """Cuts the overlapping windows on the device: `(1, frames + CONTEXT - 1, bins)` to `(frames, bins)`."""
 
     def __init__(self, model: keras.Model) -> None:
-        super().__init__(dtype="float32")
+        super().__init__(name="sliding", dtype="float32")
         self.model, self.built = model, True
 
     def call(self, features: Any) -> Any:

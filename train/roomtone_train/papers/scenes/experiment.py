@@ -15,6 +15,7 @@ import numpy as np
 
 from roomtone import ConfigError
 from roomtone.atomic import replacing
+from roomtone.text import printable
 
 from ...corpus import Clip
 from .mixing import PairOptions, scene_labels
@@ -49,11 +50,14 @@ class Experiment:
         """The arrays stored under `name`, made first if need be."""
         arrays = self._load(name)
         if arrays is None:
-            arrays, path = make(), self.folder / f"{name}.npz"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as draft:
-                np.savez(draft, allow_pickle=False, **arrays)
+            self.store(name, arrays := make())
         return arrays
+
+    def store(self, name: str, arrays: Arrays) -> None:
+        path = self.folder / f"{name}.npz"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            np.savez(draft, **arrays)  # type: ignore[arg-type]
 
     def for_each_trial(self, name: str, make: Callable[[Trial], np.ndarray]) -> Iterator[np.ndarray]:
         """`make`'s results, stacked a few trials at a time and stored as they come."""
@@ -72,10 +76,10 @@ class Experiment:
         corpus = hashlib.sha256(json.dumps(listing).encode()).hexdigest()
         wanted = json.dumps({"format": FORMAT, "corpus": corpus, **asdict(self.settings)}, indent=1, sort_keys=True)
         path = self.folder / "settings.json"
-        if path.exists() and (self.folder / "runs").exists():
+        if path.exists() and any(self.folder.rglob("*.npz")):
             if path.read_text(encoding="utf-8") != wanted:
                 raise ConfigError(
-                    f"{self.folder} has other settings or data: repeat its command, or choose another --out"
+                    f"{printable(self.folder)} has other settings or data: repeat its command, or choose another --out"
                 )
             return
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from roomtone import ConfigError
 
-from ...corpus import Clip
+from ...clips import BACKGROUNDS, Clip
 from ...planning import Plan
 from ...pool import Pool
 
@@ -41,21 +41,23 @@ def scene_labels(clips: list[Clip]) -> tuple[str, ...]:
 
 
 class PairPlanner:
-    """Draws stretches of `length` samples, repeating a shorter clip. Each scene is equally likely."""
+    """Draws stretches of `length` samples, repeating a shorter clip. Each scene is equally likely; a corpus that
+    names none gives all of its backgrounds."""
 
     def __init__(self, pool: Pool, options: PairOptions, split: str, length: int) -> None:
         self._pool, self._options, self._length = pool, options, length
         self._rms = cache(lambda clip: rms(self._sound(clip)))
-        labels = scene_labels(pool.clips)
+        labels = sorted({clip.scene for clip in pool.clips if clip.split == "train"} - {""})
         self._labels = np.array([labels.index(clip.scene) if clip.scene in labels else -1 for clip in pool.clips])
 
         def chances(wanted: Callable[[Clip], bool]) -> np.ndarray:
             return pool.chances([clip.split == split and wanted(clip) for clip in pool.clips])
 
-        self._chances = {
-            "scene": np.sum([chances(lambda clip, s=scene: clip.scene == s) for scene in labels], axis=0),  # type: ignore[misc]
-            "speech": chances(lambda clip: clip.kind == "speech"),
-        }
+        by_scene = [chances(lambda clip, scene=scene: clip.scene == scene) for scene in labels]  # type: ignore[misc]
+        scenes = np.sum(by_scene, axis=0) if labels else chances(lambda clip: clip.kind in BACKGROUNDS)
+        speech = chances(lambda clip: clip.kind == "speech")
+        # With no voice to mix in, a corpus needs no speech: its scenes are planned in that place, and never heard.
+        self._chances = {"scene": scenes, "speech": speech if options.snr_db or speech.any() else scenes}
         for role, weights in self._chances.items():
             if not weights.any():
                 raise ConfigError(f"the corpus has no {role} in its {split} split")
@@ -65,8 +67,8 @@ class PairPlanner:
         scenes, voices = (rng.choice(len(p), batch, p=p / p.sum()) for p in self._chances.values())
         plan = {"scene": self._stretches(rng, scenes), "voice": self._stretches(rng, voices)}
         scene_rms, voice_rms = (np.array([self._rms(clip) for clip in clips.tolist()]) for clips in (scenes, voices))
-        if self._options.level_db:
-            level = 10 ** (rng.uniform(*sorted(self._options.level_db), batch) / 20)
+        if levels := self._options.level_db:
+            level = 10 ** (rng.uniform(min(levels), max(levels), batch) / 20)
         else:
             level = scene_rms * self._pool.peaks[scenes] / 32767
         snr_db = rng.choice(self._options.snr_db or (np.inf,), batch)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from keras import layers, ops
+from keras import initializers, layers, ops
 
 from roomtone import ConfigError
 
@@ -21,13 +21,14 @@ def _scaled(channels: int, width: float) -> int:
     return max(1, round(channels * width))
 
 
-def _normalised(x: Tensor, name: str) -> Tensor:
-    return layers.BatchNormalization(momentum=0.95, name=f"{name}_norm")(x)
+def _normalised(x: Tensor, name: str, scale: float = 1.0) -> Tensor:
+    start = initializers.Constant(scale)
+    return layers.BatchNormalization(momentum=0.95, gamma_initializer=start, name=f"{name}_norm")(x)
 
 
-def _conv(x: Tensor, channels: int, kernel: int, name: str, use_bias: bool = False, **options: Any) -> Tensor:
-    conv = layers.Conv2D(channels, kernel, padding="same", use_bias=use_bias, name=name, **options)
-    return _normalised(conv(x), name)
+def _conv(x: Tensor, channels: int, kernel: int, name: str, scale: float = 1.0, **options: Any) -> Tensor:
+    conv = layers.Conv2D(channels, kernel, padding="same", name=name, **{"use_bias": False, **options})
+    return _normalised(conv(x), name, scale)
 
 
 def dcase_baseline(features: Tensor, memory: Memory, outputs: int, *, width: float = 1.0) -> dict[str, Tensor]:
@@ -62,9 +63,11 @@ def residual_suppressor(
     x = window = layers.Reshape((CONTEXT, *features.shape[2:]))(window)
     for index, (kernel, stride, published) in enumerate(_BLOCKS):
         name, channels = f"block_{index}", _scaled(published, width)
+        # The dense layer sums so many positive inputs that its steps would overshoot if they began at full scale.
+        scale = 0.2 if index == len(_BLOCKS) - 1 else 1
         main = ops.relu(_conv(x, channels, kernel, f"{name}_first", strides=stride))
-        main = _conv(main, channels, kernel, f"{name}_second")
-        x = ops.relu(main + _conv(x, channels, 1, f"{name}_bypass", strides=stride))
+        main = _conv(main, channels, kernel, f"{name}_second", scale)
+        x = ops.relu(main + _conv(x, channels, 1, f"{name}_bypass", scale, strides=stride))
     frame = layers.Dense(outputs, kernel_initializer="zeros", name="frame")(layers.Flatten()(x))
     if skip:
         frame += layers.Flatten()(window[:, CONTEXT // 2 : CONTEXT // 2 + 1])

@@ -1,5 +1,6 @@
 """The stages that need Keras: training each network, and running it on the test mixtures."""
 
+import math
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -34,7 +35,9 @@ def train(experiment: Experiment, network: str, matched: tuple[int, ...], minute
         open_run(folder, recipe)
         if objective is None:
             keras.utils.set_random_seed(recipe.schedule.seed)
-            pool = Pool([clip for clip in experiment.clips if clip.split != "test"], recipe.front_end.framing.rate)
+            pool = Pool(
+                [clip for clip in experiment.clips if clip.split != "test"], recipe.front_end.framing.rate, math.inf
+            )
             objective = OBJECTIVES[recipe.objective](recipe, pool)
         objective.restart(recipe)
         _say(f"{name}: {describe(Trainer(objective, folder).run(minutes))}")

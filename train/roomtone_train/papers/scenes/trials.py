@@ -53,6 +53,6 @@ def choose_trials(clips: list[Clip], level_db: tuple[float, ...], per_recording:
             raise ConfigError(f"{clip.path}: its scene, {clip.scene}, has no recording in the train split")
         taken[clip.scene, clip.group] += 1
         if per_recording is None or taken[clip.scene, clip.group] <= per_recording:
-            level = rng.uniform(*sorted(level_db)) if level_db else None
+            level = rng.uniform(min(level_db), max(level_db)) if level_db else None
             trials.append(Trial(clip, speech[rng.integers(len(speech))], level))
     return trials
