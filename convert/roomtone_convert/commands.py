@@ -5,34 +5,71 @@ from pathlib import Path
 
 import click
 
-from roomtone import run_folder
+from roomtone import ConfigError, run_folder
+from roomtone.atomic import replacing
 from roomtone.extras import require
+from roomtone.text import printable
+
+from .from_onnx import convert_onnx, onnx_options
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
 @click.argument("source", type=click.Path(exists=True, path_type=Path))
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="[default: SOURCE/model.roomtone]")
+@click.option("--out", type=_FILE, help="[default: model.roomtone in the run folder, or beside the ONNX file]")
 @click.option("--float", "keep_float", is_flag=True, help="Keep float32, to compare with int8.")
-@click.option(
-    "--max-error", type=click.FloatRange(0), help="How far int8 may stray from float. Each task has a default."
-)
+@click.option("--max-error", type=click.FloatRange(0), help="How far int8 may stray from float.  [default: by task]")
 @click.option("--edgetpu", is_flag=True, help="Also compile for the Coral Edge TPU; needs edgetpu_compiler.")
+@click.option("--header", type=_FILE, help="Also write an SVM's weights as a C header.")
 @click.option("--link-suppressor", is_flag=True, hidden=True)  # for built-in models, which are retrained together
+@onnx_options
 def convert(
-    source: Path, out: Path | None, keep_float: bool, max_error: float | None, edgetpu: bool, link_suppressor: bool
+    source: Path,
+    out: Path | None,
+    keep_float: bool,
+    max_error: float | None,
+    edgetpu: bool,
+    header: Path | None,
+    link_suppressor: bool,
+    calibration: Path | None,
+    description: Path | None,
 ) -> None:
-    """Turn the training run SOURCE into an int8 model file, unless that loses too much."""
+    """Turn SOURCE, a training run or an ONNX scene classifier, into an int8 model file, unless that loses too much."""
+    from .linear import c_header, convert_linear
+
+    is_svm = (source / run_folder.LINEAR).is_file()
+    if header and not is_svm:
+        raise ConfigError("--header is for a run of the SVM")
+    if is_svm and (edgetpu or max_error is not None):
+        raise ConfigError("the SVM is exported as plain arrays, so --edgetpu and --max-error do not apply to it")
+    if out and out.exists() and out.samefile(source):
+        raise ConfigError("--out must not be the file to convert")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    require("tensorflow", "train")
-    from .from_run import convert_run
+    if is_svm:
+        model = convert_linear(source)
+    elif source.is_file():
+        model = convert_onnx(source, calibration, description, int8=not keep_float, max_error=max_error)
+    else:
+        require("tensorflow", "train")
+        from .from_run import convert_run
 
-    model = convert_run(source, int8=not keep_float, max_error=max_error, link=link_suppressor)
+        model = convert_run(source, int8=not keep_float, max_error=max_error, link=link_suppressor)
     if edgetpu:
         from .edgetpu import compile_for_edgetpu
 
         model = compile_for_edgetpu(model)
-    out = out or source / ("float.roomtone" if keep_float else run_folder.MODEL)
+    out = out or _default_target(source, keep_float)
     model.save(out)
+    if header:
+        with replacing(header) as draft:
+            draft.write_text(c_header(model), encoding="utf-8")
     scores = "".join(f"  {name} {score:.4g}" for name, score in model.card.scores.items())
-    click.echo(f"{out}  {out.stat().st_size / 1000:.0f} kB{scores}")
+    click.echo(f"{printable(out)}  {out.stat().st_size / 1000:.0f} kB{scores}")
+
+
+def _default_target(source: Path, keep_float: bool) -> Path:
+    if source.is_file():
+        return source.with_suffix(".float.roomtone" if keep_float else ".roomtone")
+    return source / ("float.roomtone" if keep_float else run_folder.MODEL)

@@ -12,6 +12,8 @@ from keras import layers, ops
 
 Tensor = Any
 
+_INT8_STEP = 1 / 96  # about what conversion gives a change of state
+
 
 class Memory(Protocol):
     """One network uses one of the two kinds, since all of its state shares one int8 scale."""
@@ -23,9 +25,9 @@ class Memory(Protocol):
         """A gated recurrent layer for each band, with shared weights: a GRU without its reset gate."""
 
 
-def _next_state(state: Tensor, drive: Tensor) -> Tensor:
+def _change(state: Tensor, drive: Tensor) -> Tensor:
     gate, candidate = ops.split(drive, 2, axis=-1)
-    return state + ops.sigmoid(gate) * (ops.tanh(candidate) - state)
+    return ops.sigmoid(gate) * (ops.tanh(candidate) - state)
 
 
 def _drive(x: Tensor, units: int, name: str) -> Tensor:
@@ -43,11 +45,13 @@ class Recurrence(layers.Layer):
 
     def call(self, drive: Tensor) -> Tensor:
         kernel = self.kernel[0, 0]
+        # In int8 a small change of state rounds to nothing. Every other example trains so, and both forms work.
+        rounded = ops.cast(ops.mod(ops.cumsum(ops.ones_like(drive[:, 0, :1, :1], "int32"), axis=0) + 1, 2), "float32")
 
         def step(state: Tensor, now: Tensor) -> tuple[Tensor, Tensor]:
-            exact = _next_state(ops.cast(state, "float32"), ops.cast(now + ops.matmul(state, kernel), "float32"))
-            # Rounded as in int8, or the network would rely on changes too slow for eight bits to hold.
-            state = ops.cast(exact + ops.stop_gradient(ops.round(exact * 128) / 128 - exact), now.dtype)
+            change = _change(ops.cast(state, "float32"), ops.cast(now + ops.matmul(state, kernel), "float32"))
+            change += ops.stop_gradient(rounded * (ops.round(change / _INT8_STEP) * _INT8_STEP - change))
+            state = ops.cast(ops.cast(state, "float32") + change, now.dtype)
             return state, state
 
         start = ops.zeros_like(drive[:, 0, :, : kernel.shape[0]])
@@ -91,7 +95,7 @@ class Steps:
     def recur(self, x: Tensor, units: int, name: str) -> Tensor:
         state = self._recall((1, 1, x.shape[2], units))
         drive = _drive(x, units, name) + layers.Conv2D(2 * units, 1, use_bias=False, name=f"{name}_state")(state)
-        self._kept.append(_next_state(state, drive))
+        self._kept.append(state + _change(state, drive))
         return self._kept[-1]
 
     def _recall(self, shape: tuple[int, ...]) -> Tensor:

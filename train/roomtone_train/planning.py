@@ -19,6 +19,7 @@ CELL = 256
 EQ_POINTS = 10
 TRACKS = ("voice", "second voice", "events", "background", "second background")
 _TURNS = 8  # most clips that one track plays in turn
+_MURMUR_DB = (22, 40)  # below the voice
 _EDGE = 4  # samples that interpolation needs around a cell
 
 Plan = dict[str, np.ndarray]
@@ -63,15 +64,21 @@ class Planner:
 
         has_voice = sometimes(mixing.voice_share)
         voice = self._turns(rng, "speech", has_voice, _draw(rng, mixing.longest_pause, batch))
-        other = self._turns(rng, "speech", has_voice & sometimes(mixing.second_voice_share), np.full(batch, 4.0))
-        speech = self._speaking(voice) | self._speaking(other)
+        voice_db = _draw(rng, mixing.voice_db, batch)
+        murmur = sometimes(mixing.murmur_share) & (voice_db > _MURMUR_DB[0])
+        has_other = has_voice & (murmur | sometimes(mixing.second_voice_share))
+        other = self._turns(rng, "speech", has_other, np.full(batch, 4.0))
+        other[2][murmur] *= _amplitude(-rng.uniform(*_MURMUR_DB, (murmur.sum(), 1)))
+        speech = self._speaking(voice) | (self._speaking(other) & ~murmur[:, None])
         events = self._turns(rng, "event", sometimes(mixing.event_share), rng.uniform(0.3, 4, batch))
         first, second = self._pick(rng, "background", (2, batch))
         has_second = sometimes(mixing.second_background_share)
         tracks = (voice, other, events, self._loop(rng, first), self._loop(rng, second))
         start, stride, gain = (np.stack(part, axis=1) for part in zip(*tracks, strict=True))
         room = self._pick(rng, "room", batch)
-        voice_db = _draw(rng, mixing.voice_db, batch)
+        level_db = _draw(rng, mixing.level_db, batch)
+        too_quiet = has_voice & (voice_db < 10) & (level_db < mixing.quietest_faint_db)
+        level_db = np.where(too_quiet, _draw(rng, (mixing.quietest_faint_db, -20), batch), level_db)
         limited = sometimes(mixing.band_limit_share)
         plan = {
             "start": start,
@@ -90,7 +97,7 @@ class Planner:
             "hiss_gain": _amplitude(rng.uniform(-50, -15, batch)) * sometimes(mixing.hiss_share),
             "low_hz": np.where(limited & sometimes(0.6), rng.uniform(60, 400, batch), 0),
             "high_hz": np.where(limited, _draw(rng, (3300, 4000, 7800), batch), 1e6),
-            "level": _amplitude(_draw(rng, mixing.level_db, batch)),
+            "level": _amplitude(level_db),
             "ceiling": np.where(sometimes(mixing.clipping_share), rng.uniform(0.1, 0.7, batch), 1),
             "offset": rng.normal(0, 1, batch) * sometimes(mixing.offset_share),
             "rounded": sometimes(mixing.rounding_share),

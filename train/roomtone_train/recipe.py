@@ -16,7 +16,10 @@ Spread = tuple[float, ...]
 
 @dataclass(frozen=True)
 class Mixing:
-    """How examples are made. A `share` is a probability; `voice_db` is the voice's level over the background's."""
+    """How examples are made. A `share` is a probability; `voice_db` is the voice's level over the background's.
+
+    A murmur is talk far below a clear voice, which counts as background. So does a faint voice in a very quiet
+    recording: no example below `quietest_faint_db` has a voice less than 10 dB over its background."""
 
     seconds: float = 4.0
     voice_share: float = 0.88
@@ -24,6 +27,7 @@ class Mixing:
     voice_speed: Spread = (0.85, 1.0, 1.0, 1.2)
     longest_pause: Spread = (0.3, 5.0)
     second_voice_share: float = 0.1
+    murmur_share: float = 0.0
     room_share: float = 0.5
     backgrounds: dict[str, float] = field(default_factory=lambda: {"place": 0.4, "noise": 0.42, "music": 0.18})
     background_speed: Spread = (0.7, 1.0, 1.0, 1.4)
@@ -34,6 +38,7 @@ class Mixing:
     eq_db: float = 6.0
     band_limit_share: float = 0.2
     level_db: Spread = (-62.0, -14.0)
+    quietest_faint_db: float = -200.0
     rounding_share: float = 0.8
     clipping_share: float = 0.0
     offset_share: float = 0.03

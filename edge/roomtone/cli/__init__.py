@@ -7,6 +7,7 @@ from importlib import import_module
 import click
 
 from ..errors import RoomtoneError
+from ..text import printable
 
 # Each is a module of this package that holds a command of the same name.
 _RUNTIME_COMMANDS = ("demo", "analyze", "suppress", "listen", "devices", "learn", "bench", "doctor", "deploy")
@@ -19,6 +20,7 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _RUNTIME_COMMANDS:
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are tiny, and idle BLAS threads spin
             return getattr(import_module(f".{cmd_name}", __name__), cmd_name)
         return next((entry.load() for entry in _plug_ins().select(name=cmd_name)), None)
 
@@ -39,7 +41,7 @@ def main() -> None:
     try:
         cli.main(prog_name="roomtone")
     except RoomtoneError as error:
-        sys.exit(f"roomtone: {error}")
+        sys.exit(printable(f"roomtone: {error}"))
     except OSError as error:
         where = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes | os.PathLike) else ""
-        sys.exit(f"roomtone: {where}{error.strerror or error}")
+        sys.exit(printable(f"roomtone: {where}{error.strerror or error}"))

@@ -28,6 +28,7 @@ class Objective(keras.Model, Generic[Options]):
     output_kind: ClassVar[str]
     options_type: type[Options]
     network: Network
+    labels: tuple[str, ...] = ()
 
     def __init__(self, recipe: Recipe, pool: Pool) -> None:
         super().__init__(dtype="float32")
@@ -68,5 +69,6 @@ class Objective(keras.Model, Generic[Options]):
             look_ahead=recipe.look_ahead,
             many_steps=self.network.many_steps,
             states=(State(),) if self.network.state_size else (),
+            labels=self.labels,
             data=data_sources(clip.source for clip in self.pool.recorded if clip.split == "train"),
         )

@@ -1,6 +1,7 @@
 """Learning to name the place, from what a frozen suppressor leaves."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import keras
 import numpy as np
@@ -20,6 +21,10 @@ from .base import Objective, Results, Tensor
 from .suppress import ambience_masks
 
 _BACKGROUNDS = ("place", "noise", "music")
+# Validation leaves a scene as it was recorded, so that recipes with different augmentation can be compared.
+_AS_RECORDED: dict[str, Any] = {"background_speed": (1.0, 1.0), "eq_db": 0.0} | {
+    f"{name}_share": 0.0 for name in ("reverse", "second_background", "event", "hiss", "band_limit")
+}
 
 
 @dataclass(frozen=True)
@@ -82,8 +87,9 @@ class SceneObjective(Objective[SceneOptions]):
         share = self.options.hint_share
         scenes = [(1 - share) * chances(label, False) + share * chances(label, True) for label in self.labels]
         total = np.mean([weights / (weights.sum() or 1) for weights in scenes], axis=0)
-        if split == "train":
-            total = (1 - self.options.unlabelled) * total + self.options.unlabelled * chances("", True)
+        if split != "train":
+            return Planner(self.pool, replace(self.recipe.mixing, **_AS_RECORDED), split, total)
+        total = (1 - self.options.unlabelled) * total + self.options.unlabelled * chances("", True)
         return Planner(self.pool, self.recipe.mixing, split, total)
 
     def call(self, plan: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
@@ -122,15 +128,16 @@ class SceneObjective(Objective[SceneOptions]):
 
     def scores(self, results: Results) -> dict[str, float]:
         truth = self._scenes[results["background"]].argmax(axis=1)
-        right, alone = results["logits"].argmax(axis=1) == truth, results["second_gain"] == 0
+        right = results["logits"].argmax(axis=1) == truth
         loud_voice = results["speech"].any(axis=1) & (results["voice_db"] > 0)
-        conditions = {"accuracy": alone, "accuracy_loud_voice": alone & loud_voice}
-        return {name: right[chosen].mean() for name, chosen in conditions.items() if chosen.any()}
+        return {"accuracy": right.mean()} | (
+            {"accuracy_loud_voice": right[loud_voice].mean()} if loud_voice.any() else {}
+        )
 
     def card(self) -> Card:
         # Conversion finds the int8 form of this suppressor and fills in its digest.
         link = SuppressorLink(self.recipe.behind, "") if self.recipe.behind else None
-        return replace(super().card(), labels=self.labels, suppressor=link)
+        return replace(super().card(), suppressor=link)
 
 
 def _identity(clip: Clip) -> str:
