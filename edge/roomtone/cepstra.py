@@ -8,7 +8,7 @@ A frame is 25 ms long and one starts every 10 ms. Several channels are heard as 
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,7 +27,12 @@ _EMPHASIS = 0.97
 _LIFTER = 0.6
 _LOUDNESS = 0.33
 _RASTA_POLE = 0.94
+_MOST_BANDS, _MOST_LAGS = 256, 17  # at 8 kHz there are 17 Bark bands
 _BLOCK_FRAMES = 192  # worked on at once, so that they stay in the cache
+
+
+class _WrongSetError(ConfigError, ValueError):
+    """Also a `ValueError`, so that readers of cards and recipes add their file's name."""
 
 
 @dataclass(frozen=True)
@@ -48,14 +53,18 @@ class CepstralSet:
     rate: int | None = None
 
     def __post_init__(self) -> None:
-        if not (0 <= self.mfcc <= self.mel_bands <= 256 and 0 <= self.plp <= 17 and 0 <= self.rasta <= 17):
-            raise ValueError("mfcc must be from 0 to mel_bands, which is at most 256, and plp and rasta from 0 to 17")
+        if not all(isinstance(count, Integral) for count in (self.mfcc, self.plp, self.rasta, self.mel_bands)):
+            raise _WrongSetError("coefficients, bands and orders must be whole numbers")
+        if not 0 <= self.mfcc <= self.mel_bands <= _MOST_BANDS or not self.mel_bands:
+            raise _WrongSetError(f"MFCC need from 1 to {_MOST_BANDS} mel bands, and no more coefficients than bands")
+        if not (0 <= self.plp <= _MOST_LAGS and 0 <= self.rasta <= _MOST_LAGS):
+            raise _WrongSetError(f"an LPC order must be from 0 to {_MOST_LAGS - 1}, which gives one more coefficient")
         if not self.width:
-            raise ValueError("cepstra need at least one coefficient")
+            raise _WrongSetError("cepstra need at least one coefficient")
         if not (100 <= self.high_hz <= MAX_RATE / 2 and 1e-20 <= self.mel_floor <= 1e20):
-            raise ValueError("high_hz must be 100 Hz or more, and mel_floor must be positive")
+            raise _WrongSetError("high_hz must be 100 Hz or more, and mel_floor must be positive")
         if self.rate is not None and not MIN_RATE <= self.rate <= MAX_RATE:
-            raise ValueError(f"the rate of cepstra must be from {MIN_RATE} to {MAX_RATE} Hz")
+            raise _WrongSetError(f"the rate of cepstra must be from {MIN_RATE} to {MAX_RATE} Hz")
 
     @property
     def width(self) -> int:
@@ -66,25 +75,17 @@ def mfcc(
     audio: ArrayLike, sample_rate: int, *, coefficients: int = 13, bands: int = 40, high_hz: float = 4000.0
 ) -> Floats:
     """Mel-frequency cepstra, `(frames, coefficients)`: rastamat's `melfcc`."""
-    return _whole(audio, sample_rate, mfcc=coefficients, mel_bands=bands, high_hz=high_hz)
+    return CepstralStream(CepstralSet(mfcc=coefficients, mel_bands=bands, high_hz=high_hz), sample_rate).process(audio)
 
 
 def plp(audio: ArrayLike, sample_rate: int, *, order: int = 12) -> Floats:
     """Cepstra of perceptual linear prediction, `(frames, order + 1)`: rastamat's `rastaplp` without its filter."""
-    return _whole(audio, sample_rate, plp=order + 1)
+    return CepstralStream(CepstralSet(plp=order + 1), sample_rate).process(audio)
 
 
 def rasta_plp(audio: ArrayLike, sample_rate: int, *, order: int = 8) -> Floats:
     """PLP of what changes in each band, `(frames, order + 1)`: rastamat's `rastaplp`."""
-    return _whole(audio, sample_rate, rasta=order + 1)
-
-
-def _whole(audio: ArrayLike, sample_rate: int, **options: Any) -> Floats:
-    try:
-        wanted = CepstralSet(**options)
-    except ValueError as error:
-        raise ConfigError(str(error)) from None
-    return CepstralStream(wanted, sample_rate).process(audio)
+    return CepstralStream(CepstralSet(rasta=order + 1), sample_rate).process(audio)
 
 
 class CepstralStream:

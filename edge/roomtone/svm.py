@@ -56,7 +56,8 @@ class SvmStream:
     """A speech probability for each hop of one stream, from the frame that ends with that hop."""
 
     def __init__(self, svm: Svm, front_end: CepstralFrontEnd, sample_rate: int) -> None:
-        self._weights, self._bias = svm.weights[:, None] * np.float32(svm.slope), svm.bias * svm.slope
+        self._weights: Floats = svm.weights[:, None] * np.float32(svm.slope)
+        self._bias = np.float32(svm.bias * svm.slope)
         self._cepstra = CepstralStream(front_end.cepstra, sample_rate)
         self._statistics, self._filter = RunningStatistics(front_end.statistics), Smoother((pole(svm.filter_seconds),))
         self.hop_seconds = self._cepstra.hop / sample_rate
@@ -76,8 +77,8 @@ class SvmStream:
 
     def _hear(self, samples: Floats) -> Floats:
         before, hop = self._heard, self._cepstra.hop
-        self._heard += len(samples)
         cepstra = self._cepstra.process_block(samples[max(0, self._lead_in - before) :])
+        self._heard += len(samples)
         probabilities = np.zeros(self._heard // hop - before // hop, np.float32)  # 0 until a whole frame is heard
         if len(cepstra):
             logits = self._filter.process(self._statistics.process(cepstra) @ self._weights + self._bias)

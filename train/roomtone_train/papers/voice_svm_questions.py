@@ -87,7 +87,7 @@ def _speaker_classes(clips: Sequence[Clip], split: str, count: int) -> dict[str,
     rng = np.random.default_rng(0)
     voices = list(sounds(clips, f"{split} speech", lambda c: (c.split, c.kind) == (split, "speech"), count))
     classes = {
-        name: [_talking(voices, rng.integers(fewest, most + 1), rng) for _ in range(count)]
+        name: [_talking(voices, int(rng.integers(fewest, most + 1)), rng) for _ in range(count)]
         for name, (fewest, most) in TALKERS.items()
     }
     crowds = sounds(clips, f"{split} crowds", lambda c: (c.split, c.scene) == (split, "crowd"), count)
