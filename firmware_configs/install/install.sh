@@ -21,7 +21,8 @@ found=$(dpkg --print-architecture)
 rebuild="this archive is for $TITLE; make another with roomtone deploy --system"
 [ "$(uname -m)" != armv6l ] || refuse "the first Pi Zero and the Pi 1 have no TFLite interpreter"
 [ "$found" = "$ARCHITECTURE" ] || refuse "this system is $found, and $rebuild"
-[ -d own-python ] || [ -x "/usr/bin/python$PYTHON" ] || refuse "this system has no Python $PYTHON, and $rebuild"
+[ "$OWN_PYTHON" = yes ] || [ -x "/usr/bin/python$PYTHON" ] ||
+    refuse "this system has no Python $PYTHON, and $rebuild"
 rm -rf $home.new
 [ "$(df -Pm /opt | awk 'NR == 2 { print $4 }')" -ge $needed_mb ] || refuse "/opt needs $needed_mb MB of free space"
 
@@ -32,15 +33,8 @@ install -m 644 system.sh $home.new/
 for package in debs/*.deb; do
     dpkg-deb --extract "$package" $home.new/debian
 done
-if [ -d own-python ]; then
-    mkdir $home.new/python
-    for package in own-python/*.tar; do
-        tar -xf "$package" -C $home.new/python --no-same-owner --no-same-permissions
-    done
-fi
-for wheel in wheels/*.whl; do
-    $home.new/bin/python -m zipfile -e "$wheel" $home.new/site
-done
+$home.new/bin/python -c 'import sys, zipfile
+for wheel in sys.argv[2:]: zipfile.ZipFile(wheel).extractall(sys.argv[1])' $home.new/site wheels/*.whl
 $home.new/bin/python -P -c 'import av, numpy, roomtone; roomtone.Listener().process(numpy.zeros(1024))' ||
     refuse "the new version does not run here, so nothing was changed"
 

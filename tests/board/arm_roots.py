@@ -3,7 +3,6 @@
 Packages come through apt and micromamba, from the sources that this machine is set to use, and are kept in `CACHE`.
 """
 
-import json
 import lzma
 import os
 import re
@@ -125,7 +124,7 @@ def _apt(suite, architecture):
     return lambda tool, *arguments, **more: output_of(tool, *options, *arguments, **more)
 
 
-def mirror_debs(suite, architecture, names, served_as=None):
+def mirror_debs(suite, architecture, names):
     """Lays these packages out as a Debian mirror in `CACHE / "debian"`, and gives their files."""
     apt, mirror = _apt(suite, architecture), CACHE / "debian"
     index = apt("apt-cache", "show", *names)
@@ -140,29 +139,19 @@ def mirror_debs(suite, architecture, names, served_as=None):
             apt("apt-get", "download", name, cwd=download)
             file.parent.mkdir(parents=True, exist_ok=True)
             next(download.iterdir()).rename(file)
-    for name in filter(None, (suite, served_as)):
-        folder = mirror / f"dists/{name}/main/binary-{architecture}"
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "Packages.xz").write_bytes(lzma.compress(index.encode()))
+    folder = mirror / f"dists/{suite}/main/binary-{architecture}"
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "Packages.xz").write_bytes(lzma.compress(index.encode()))
     return files
-
-
-def mirror_conda(specs):
-    """Lays these 64-bit Arm packages out as a channel in `CACHE / "conda"`, and gives where they lie unpacked."""
-    packages, channel = CACHE / "conda-packages", CACHE / "conda/linux-aarch64"
-    environment = os.environ | {"CONDA_PKGS_DIRS": str(packages), "CONDA_OVERRIDE_GLIBC": "2.28"}
-    command = ["micromamba", "create", "--yes", "--json", "--download-only", "--no-deps", "--platform=linux-aarch64"]
-    command += ["--root-prefix", CACHE / "mamba", "--name=unused", "--override-channels", "--channel=conda-forge"]
-    assert json.loads(output_of(*command, *specs, env=environment))["success"]
-    channel.mkdir(parents=True, exist_ok=True)
-    for file in packages.glob("**/*.conda"):
-        shutil.copy(file, channel)
-    return packages
 
 
 def glibc_2_28_root(folder):
     """A root with nothing but Debian 10's release of glibc, as conda-forge builds it, and a static shell."""
-    packages = mirror_conda(["sysroot_linux-aarch64=2.28"])
+    packages = CACHE / "conda-packages"
+    command = ["micromamba", "create", "--yes", "--download-only", "--no-deps", "--platform=linux-aarch64"]
+    command += ["--root-prefix", CACHE / "mamba", "--name=unused", "--override-channels", "--channel=conda-forge"]
+    environment = os.environ | {"CONDA_PKGS_DIRS": str(packages), "CONDA_OVERRIDE_GLIBC": "2.28"}
+    output_of(*command, "sysroot_linux-aarch64=2.28", env=environment)
     sysroot = next(packages.glob("**/sysroot_linux-aarch64-2.28-*/aarch64-conda-linux-gnu/sysroot"))
     shutil.copytree(sysroot / "lib64", folder / "lib64", symlinks=True)
     (folder / "lib").symlink_to("lib64")

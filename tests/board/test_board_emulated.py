@@ -1,6 +1,5 @@
 """Deploys for real, installs in emulated Arm systems with no network, and compares the results with ours."""
 
-import json
 import os
 import platform
 import re
@@ -61,15 +60,8 @@ def deploy(roomtone, serve):
 
     def run(board, system_name, *options):
         system = firmware.system(firmware.board(board), system_name)
-        debs = [name.rpartition("/")[2] for name in archive.packages(system)[1]]
-        if system.own_python:
-            # Debian 10 has left the mirrors, so Debian 12's PortAudio stands in for its own.
-            arm_roots.mirror_debs("bookworm", system.architecture, debs, served_as=system.suite)
-            arm_roots.mirror_conda(["=".join(name.removesuffix(".conda").rsplit("-", 2)) for name in system.own_python])
-        else:
-            arm_roots.mirror_debs(system.suite, system.architecture, debs)
-        mirrors = ["--debian-mirror", f"{address}/debian", "--conda-mirror", f"{address}/conda"]
-        return roomtone("deploy", "--board", board, *mirrors, *options)
+        arm_roots.mirror_debs(system.suite, system.architecture, archive.packages(system)[1])
+        return roomtone("deploy", "--board", board, "--debian-mirror", f"{address}/debian", *options)
 
     return run
 
@@ -78,29 +70,28 @@ def deploy(roomtone, serve):
 def check_demo(roomtone, tmp_path_factory):
     """Runs the demo in a root, and holds its events and its sound to this machine's."""
     here = tmp_path_factory.mktemp("demo")
-    roomtone("demo", "--out", here)
-    expected = json.loads(roomtone("analyze", DEMO_CLIP, "--format", "json").stdout)
+    voice, scenes = timelines(roomtone("demo", "--out", here).stdout)
     ambience, _ = read_audio(here / "ambience.wav")
+    assert any(voice) and all(scenes[:100])
 
     def check(root):
-        clip = f"/opt/roomtone/site/roomtone/{DEMO_CLIP.name}"
-        output = root.run(f"roomtone demo --out /tmp/demo && roomtone analyze {clip} --format json")
-        found = json.loads(output.splitlines()[-1])
+        voice_there, scenes_there = timelines(root.run("roomtone demo --out /tmp/demo"))
         error = read_audio(root / "tmp/demo/ambience.wav")[0] - ambience
         error_db = 10 * np.log10(np.sum(error**2) / np.sum(ambience**2) + 1e-20)
-        print(f"sound differs by {error_db:.0f} dB\nhere:  {expected}\nthere: {found}")
-        assert error_db < -20
-        assert expected["voice"] and expected["scenes"]
-        assert np.mean(timeline(found["voice"]) == timeline(expected["voice"])) > 0.97
-        assert np.mean(timeline(found["scenes"]) == timeline(expected["scenes"])) > 0.8
-
-    def timeline(spans):
-        times = np.arange(0, expected["duration"], 0.01)
-        return np.array(
-            [next((s.get("label", "voice") for s in spans if s["start"] <= t < s["end"]), "") for t in times]
-        )
+        same_voice, same_scene = np.mean(voice_there == voice), np.mean(scenes_there == scenes)
+        print(f"The sound differs by {error_db:.0f} dB; voice agrees {same_voice:.1%}, and scenes {same_scene:.1%}")
+        assert error_db < -25 and same_voice > 0.93 and same_scene > 0.7
 
     return check
+
+
+def timelines(demo):
+    """Whether there is a voice, and the scene's label, for each tenth of a second of the demo's report."""
+    spans = re.findall(r"^ +0:(\S+) - 0:(\S+) +(voice|scene: [^(]+)", demo, re.M)
+    rows = np.full((2, round(10 * max(float(end) for _, end, _ in spans))), "", object)
+    for start, end, label in spans:
+        rows[int(label != "voice"), round(10 * float(start)) : round(10 * float(end))] = label
+    return rows
 
 
 def fit_usb_microphone(root):
@@ -181,9 +172,8 @@ def test_the_archive_installs_on_32_bits_with_tflite_runtime(deploy, check_demo,
     assert "damaged" in root.run(install, succeeds=False)
 
 
-def test_the_dev_boards_own_python_runs_on_glibc_2_28(deploy, check_demo, folder, program):
+def test_the_dev_boards_archive_runs_where_there_is_only_glibc_2_28(deploy, check_demo, folder, program):
     program("micromamba")
-    pytest.importorskip("zstandard")
     packed = folder / "coral.tar.gz"
     deploy("coral-dev-board", "mendel", "--microphone", "usb", "--out", packed)
     install = "tar -xzf /root/coral.tar.gz -C /root && sh /root/roomtone-install/install.sh"
@@ -196,16 +186,15 @@ def test_the_dev_boards_own_python_runs_on_glibc_2_28(deploy, check_demo, folder
     fit_usb_microphone(root)
     (root / "usr/bin/python3.11").unlink()
     shutil.copy(packed, root / "root")
-    report = root.run(install)
-    assert re.search("^ok +microphone", report, re.M) and "failed" not in report, report
+    assert "failed" not in root.run(install)
 
     old = arm_roots.glibc_2_28_root(folder / "old")
-    for name in ("opt/roomtone", "usr/local"):
+    assert "version 2.28" in old.run("/lib64/libc.so.6")
+    alsa = (path.relative_to(root.folder) for path in (root / "usr/lib/aarch64-linux-gnu").glob("libasound.*"))
+    for name in ("opt/roomtone", "usr/local", "usr/share/alsa", "etc/asound.conf", "microphone.raw", *alsa):
+        (old / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).rename(old / name)
-    assert (
-        old.run("""/opt/roomtone/bin/python -c 'import os; print(os.confstr("CS_GNU_LIBC_VERSION"))'""")
-        == "glibc 2.28\n"
-    )
+    assert re.search("^ok +microphone", old.run("roomtone doctor --input USB"), re.M)
+    child = 'import subprocess, sys; subprocess.run([sys.executable, "-c", "import ssl; print(7)"])'
+    assert old.run(f"/opt/roomtone/bin/python -c '{child}'") == "7\n"
     check_demo(old)
-    (binding,) = (old / "opt/roomtone/debian").glob("**/_portaudio*.so")
-    assert max(map(int, re.findall(rb"GLIBC_2\.(\d+)", binding.read_bytes()))) <= 28

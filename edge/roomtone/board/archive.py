@@ -15,23 +15,19 @@ _COPIED = ("install/install.sh", "install/python", "install/roomtone", "install/
 
 
 def packages(system: firmware.System) -> tuple[list[str], list[str]]:
-    """The requirements that come as wheels, and the Debian packages that stand in for the others."""
+    """The requirements that come as wheels, and the Debian packages that bring the rest."""
     needed = own_wheel.requirements(system)
     wheels = [requirement for name, requirement in needed.items() if name not in system.debs]
-    return wheels, [deb for name in needed for deb in system.debs.get(name, ())]
+    return wheels, [*system.own_python, *(deb for name in needed for deb in system.debs.get(name, ()))]
 
 
 def build_archive(
-    target: Path,
-    system: firmware.System,
-    settings: Settings,
-    sources: downloads.Sources,
-    report: Callable[[str], object],
+    target: Path, system: firmware.System, settings: Settings, mirror: str, report: Callable[[str], object]
 ) -> None:
     """Writes a `.tar.gz` that unpacks to the folder `roomtone-install`."""
     with replacing(target) as draft, draft.open("wb") as file, tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        _download(folder, system, sources, report)
+        _download(folder, system, mirror, report)
         settings.store(folder / "settings")
         for name in (*_COPIED, "microphones/alsa.conf"):
             (folder / Path(name).name).write_bytes(firmware.text(name).encode())
@@ -43,15 +39,10 @@ def build_archive(
             archive.add(folder, "roomtone-install", filter=_anonymous)
 
 
-def _download(
-    folder: Path, system: firmware.System, sources: downloads.Sources, report: Callable[[str], object]
-) -> None:
+def _download(folder: Path, system: firmware.System, mirror: str, report: Callable[[str], object]) -> None:
     wheels, debs = packages(system)
-    if system.own_python:
-        report(f"Fetching Python {system.python}")
-        downloads.fetch_python(system, _made(folder / "own-python"), sources)
     report(f"Fetching Debian packages: {', '.join(debs)}")
-    downloads.fetch_debs(system, debs, _made(folder / "debs"), sources)
+    downloads.fetch_debs(system, debs, _made(folder / "debs"), mirror)
     report(f"Fetching wheels: {', '.join(wheels)}")
     downloads.fetch_wheels(system, wheels, _made(folder / "wheels"))
     own_wheel.write_wheel(folder / "wheels")
@@ -63,8 +54,9 @@ def _made(folder: Path) -> Path:
 
 
 def _variables(system: firmware.System) -> str:
-    names = ("title", "architecture", "triplet", "python")
-    return "".join(f"{name.upper()}={shlex.quote(getattr(system, name))}\n" for name in names)
+    values = {name: getattr(system, name) for name in ("title", "architecture", "triplet", "python")}
+    values["own_python"] = "yes" if system.own_python else "no"
+    return "".join(f"{name.upper()}={shlex.quote(value)}\n" for name, value in values.items())
 
 
 def _checksums(folder: Path) -> str:

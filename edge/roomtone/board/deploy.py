@@ -8,7 +8,6 @@ from pathlib import Path
 from ..errors import ConfigError
 from . import boot_partition, firmware
 from .archive import build_archive
-from .downloads import Sources
 from .settings import Settings, changed, write_files
 
 
@@ -21,11 +20,11 @@ class Deployment:
     archive: Path
     files: dict[Path, bytes]
 
-    def carry_out(self, sources: Sources, report: Callable[[str], object]) -> None:
+    def carry_out(self, mirror: str, report: Callable[[str], object]) -> None:
         """The archive comes first, so that a failure leaves no hook without it."""
         if self.files:
             self.archive.parent.mkdir(exist_ok=True)
-        build_archive(self.archive, self.system, self.settings, sources, report)
+        build_archive(self.archive, self.system, self.settings, mirror, report)
         write_files(self.files)
         for path in (self.archive, *self.files):  # a card is often pulled out as soon as the command ends
             with path.open("r+b") as file:

@@ -11,11 +11,13 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import interpreter
+from ..audio_files import read_audio
 from ..errors import RoomtoneError
 from ..live.capture import STALL_SECONDS, Microphone
 from ..live.config import PIPE, Config, load_config
 from ..live.portaudio import DeviceError, PortAudio, service_hint
 from ..model_file import load_model
+from ..recordings import DEMO_CLIP
 from .host import describe_host
 from .profile import listener_for
 
@@ -61,7 +63,7 @@ def examine(path: Path | None, overrides: Mapping[str, Any]) -> Iterator[Check]:
 def _attempt(name: str, check: Callable[[], Check], fix: str) -> Check:
     try:
         return check()
-    except (RoomtoneError, ImportError) as error:
+    except Exception as error:  # a broken library may raise anything, and that is a finding too
         return Check(name, "failed", str(error).strip().partition("\n")[0], fix)
 
 
@@ -78,6 +80,7 @@ def _runtime() -> Check:
     import av
 
     interpreter.litert()
+    read_audio(DEMO_CLIP, seconds=0.1)
     versions = {name: version(name) for name in ("roomtone", interpreter.PACKAGE)}
     versions |= {"NumPy": np.__version__, "PyAV": av.__version__}
     return Check("runtime", "ok", ", ".join(f"{name} {number}" for name, number in versions.items()))

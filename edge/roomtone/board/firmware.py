@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -28,7 +28,7 @@ class Board:
 
 @dataclass(frozen=True)
 class System:
-    """`glibc` is the minor version. A name in `debs` may start with another suite than the system's: `suite/name`."""
+    """`glibc` is the highest minor version that wheels may ask for. `own_python` lists Debian packages."""
 
     name: str
     title: str
@@ -38,8 +38,7 @@ class System:
     python: str
     interpreter: Literal["ai-edge-litert", "tflite-runtime"]
     debs: dict[str, tuple[str, ...]]
-    mirror: str | None = None
-    own_python: dict[str, str] = field(default_factory=dict)
+    own_python: tuple[str, ...] = ()
 
     @property
     def triplet(self) -> str:

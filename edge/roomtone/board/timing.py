@@ -108,7 +108,7 @@ def _step_seconds(runner: _Runner, trial: Trial, steps: int) -> np.ndarray:
 
 def _voice(model: str, trial: Trial) -> _Runner:
     detector = VoiceDetector(trial.rate, model)
-    latency = detector.hop_seconds + detector.model.card.look_ahead * detector.framing.hop_seconds
+    latency = detector.hop_seconds * (1 + detector.model.card.look_ahead / detector.model.card.frames)
     return _Runner((detector.model,), detector.process, round(detector.hop_seconds * trial.rate), latency)
 
 

@@ -9,7 +9,7 @@ import click
 from ..board import firmware
 from ..board.archive import packages
 from ..board.deploy import Deployment, plan_archive, plan_card
-from ..board.downloads import Sources
+from ..board.downloads import DEBIAN
 from ..board.profile import settings_for
 from ..text import printable
 
@@ -31,8 +31,7 @@ _note = partial(click.echo, err=True)
 @click.option("--voice-model", metavar="NAME|PATH", help="The voice detector. A file travels with the archive.")
 @click.option("--suppressor-model", metavar="NAME|PATH", help="The voice suppressor.")
 @click.option("--scene-model", metavar="NAME|PATH", help="The scene model, such as one from `roomtone learn`.")
-@click.option("--debian-mirror", metavar="URL", envvar="ROOMTONE_DEBIAN_MIRROR", help="In place of Debian's own.")
-@click.option("--conda-mirror", metavar="URL", envvar="ROOMTONE_CONDA_MIRROR", help="In place of conda-forge.")
+@click.option("--debian-mirror", metavar="URL", default=DEBIAN, envvar="ROOMTONE_DEBIAN_MIRROR", show_envvar=True)
 @click.option("--dry-run", is_flag=True, help="Say what would be fetched and written, and do neither.")
 def deploy(
     board_name: str,
@@ -41,8 +40,7 @@ def deploy(
     system: str | None,
     microphone: str | None,
     config: Path | None,
-    debian_mirror: str | None,
-    conda_mirror: str | None,
+    debian_mirror: str,
     dry_run: bool,
     **models: str | None,
 ) -> None:
@@ -63,9 +61,9 @@ def deploy(
         _note("No model is compiled for the Edge TPU, so all run on the CPU; see `roomtone convert --edgetpu`.")
     if dry_run:
         wheels, debs = packages(plan.system)
-        click.echo(f"Would fetch {', '.join([*wheels, *debs, *plan.system.own_python])}")
+        click.echo(f"Would fetch {', '.join([*wheels, *debs])}")
     else:
-        plan.carry_out(Sources(debian_mirror, conda_mirror), _note)
+        plan.carry_out(debian_mirror, _note)
     for path in (plan.archive, *plan.files):
         click.echo(f"{'Would write' if dry_run else 'Wrote'} {printable(path)}")
     if not dry_run:
