@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from roomtone import Model
-from roomtone.inference import Graph
+from roomtone.graph import Graph
 from roomtone.masking import Masker
 from roomtone.samples import Floats
 from roomtone.spectrum import Analyzer, power
@@ -21,11 +21,11 @@ def network_inputs(model: Model, clips: list[Floats]) -> list[Inputs]:
     graph = Graph(replace(model, card=replace(card, many_steps=False, frames=_exported_frames(model))))
     inputs = []
     for clip in clips:
-        states = [np.zeros(graph.inputs[state.input]["shape"], np.float32) for state in card.states]
-        for features in _features(model, clip, int(np.prod(graph.shape)) // card.front_end.bands):
-            named = {state.input: value for state, value in zip(card.states, states, strict=True)}
+        graph.reset()
+        for features in _features(model, clip, len(graph.features)):
+            named = {state.input: value.copy() for state, value in zip(card.states, graph.states, strict=True)}
             inputs.append({"features": features.reshape(graph.shape), **named})
-            graph.run(features, states)
+            graph.run(features)
     return inputs[:: -(-len(inputs) // _MOST_INPUTS)]
 
 

@@ -15,7 +15,7 @@ from roomtone import AudioError, ConfigError, Model, ModelError
 from roomtone.audio_files import AudioReader, find_audio
 from roomtone.card import Card
 from roomtone.extras import require
-from roomtone.inference import Graph
+from roomtone.graph import Graph
 from roomtone.model_file import NETWORK
 from roomtone.samples import Floats
 from roomtone.text import printable
@@ -149,6 +149,6 @@ def _moved(model: Model, inputs: list[Inputs], expected: np.ndarray) -> float:
 
     graph, logits = Graph(model), []
     for each in inputs:
-        graph.run(graph.input_coding.encode(each["features"]), [])
+        graph.run(each["features"])
         logits.append(graph.read("output"))
     return float(np.abs(softmax(logits, axis=1) - expected).sum(axis=1).mean() / 2)

@@ -7,7 +7,7 @@ import numpy as np
 
 from roomtone import Model, ModelError, load_model, run_folder
 from roomtone.card import Card, SuppressorLink
-from roomtone.inference import Coding, Graph
+from roomtone.graph import Coding, Graph
 from roomtone.model_file import NETWORK, SUPPRESSOR, built_in_names
 
 from . import parity
@@ -58,5 +58,5 @@ def _check_states(model: Model) -> None:
     graph = Graph(model)
     for state in model.card.states:
         into, out = Coding(*graph.inputs[state.input]["quantization"]), graph.coding(state.output)
-        if abs(into.zero_point - out.zero_point) > 0 or not np.isclose(into.scale, out.scale, rtol=0.002):
+        if into.zero_point != out.zero_point or not np.isclose(into.scale, out.scale, rtol=0.002):
             raise ModelError(f"{state.input} is quantised as {into} going in and {out} coming out")

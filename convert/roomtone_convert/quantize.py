@@ -9,6 +9,8 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
+from roomtone.quiet import native_stderr_silenced
+
 from .calibration import Inputs
 
 
@@ -30,5 +32,5 @@ def to_tflite(saved_model: str, calibration: Sequence[Inputs] | None = None) -> 
         converter.representative_dataset = lambda: iter(calibration)
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
         converter.inference_input_type = converter.inference_output_type = tf.int8
-    with warnings.catch_warnings(action="ignore"):  # about the converter's own use of deprecated calls
+    with warnings.catch_warnings(action="ignore"), native_stderr_silenced():  # the converter talks about itself
         return converter.convert()

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .inference import StreamingNetwork, sigmoid
+from .lane import Lane
 from .model_file import ModelSource, load_model
 from .samples import BLOCK, Floats, as_float, blocks, checked_rate
 from .spectrum import Analyzer, Framing, power
@@ -32,6 +33,7 @@ class VoiceDetector:
         self._bins = front_end.bins
         self._analyzer = Analyzer(self.framing)
         self._network = StreamingNetwork(self.model, sigmoid)
+        self._lane = Lane(self._analyzer, self._network)
 
     def reset(self) -> None:
         """Forget the stream so far."""
@@ -43,6 +45,8 @@ class VoiceDetector:
         if self._svm:
             return self._svm.process(chunk)
         samples = as_float(chunk)
+        if self._lane.takes(samples):
+            return self._lane.process(samples)
         if len(samples) <= BLOCK:
             return self.process_spectra(self._analyzer.process(samples))
         return np.concatenate([self.process_spectra(self._analyzer.process(block)) for block in blocks(samples)])

@@ -6,27 +6,27 @@ from .samples import Floats
 
 try:
     # The wrapper around these kernels costs more than the FFT of one frame. NumPy 1 has only the wrapper.
-    from numpy.fft._pocketfft_umath import irfft as _inverse_kernel
-    from numpy.fft._pocketfft_umath import rfft_n_even as _forward_kernel
+    from numpy.fft._pocketfft_umath import irfft as inverse_kernel
+    from numpy.fft._pocketfft_umath import rfft_n_even as forward_kernel
 except ImportError:
 
-    def _forward_kernel(frames: Floats, scale: np.ndarray, out: np.ndarray) -> np.ndarray:
+    def forward_kernel(frames: Floats, scale: np.ndarray, out: np.ndarray) -> np.ndarray:
         return np.multiply(np.fft.rfft(frames), scale, out=out)
 
-    def _inverse_kernel(spectra: np.ndarray, scale: np.ndarray, out: Floats) -> Floats:
+    def inverse_kernel(spectra: np.ndarray, scale: np.ndarray, out: Floats) -> Floats:
         return np.multiply(np.fft.irfft(spectra, norm="forward"), scale, out=out)
 
 
-_UNSCALED = np.ones((), np.float32)
+UNSCALED = np.ones((), np.float32)
 
 
 def forward(frames: Floats) -> np.ndarray:
     """Complex64 spectra, `(..., length // 2 + 1)`."""
     shape = frames.shape
-    return _forward_kernel(frames, _UNSCALED, np.empty((*shape[:-1], shape[-1] // 2 + 1), np.complex64))
+    return forward_kernel(frames, UNSCALED, np.empty((*shape[:-1], shape[-1] // 2 + 1), np.complex64))
 
 
 def inverse(spectra: np.ndarray) -> Floats:
     """The frames that gave these spectra, times their length."""
     shape = spectra.shape
-    return _inverse_kernel(spectra, _UNSCALED, np.empty((*shape[:-1], 2 * shape[-1] - 2), np.float32))
+    return inverse_kernel(spectra, UNSCALED, np.empty((*shape[:-1], 2 * shape[-1] - 2), np.float32))

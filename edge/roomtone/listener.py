@@ -121,7 +121,9 @@ class Listener:
         events, hop, gaps = [], self._detector.hop_seconds, self._skipped / self.sample_rate
         for self.voice_probability in probabilities.tolist():
             self._hops += 1
-            events += self._segmenter.step(self.voice_probability, gaps + (self._hops - 1) * hop, gaps + self._hops * hop)
+            events += self._segmenter.step(
+                self.voice_probability, gaps + (self._hops - 1) * hop, gaps + self._hops * hop
+            )
         return events
 
     def _render(self, spectra: np.ndarray, masks: Floats) -> None:
@@ -134,5 +136,7 @@ class Listener:
 
 def _scenes_for(suppressor: Model) -> Model:
     models = map(load_model, built_in_names("scene"))
-    matching = (model for model in models if model.card.suppressor and model.card.suppressor.digest == suppressor.digest)
+    matching = (
+        model for model in models if model.card.suppressor and model.card.suppressor.digest == suppressor.digest
+    )
     return next(matching, None) or load_model("scenes")

@@ -9,7 +9,8 @@ from .model_file import Model
 from .samples import Floats
 from .spectrum import Synthesizer, power
 
-HOLD_SECONDS = 0.064  # a fricative's highest frequencies outlast what the network hears of it
+HOLD_SECONDS = 0.128  # a fricative's highest frequencies outlast what the network hears of it
+_WARY_SECONDS = 0.064  # a stream may begin with a fricative, which is only a hiss until its vowel comes
 
 
 class Masker:
@@ -20,20 +21,20 @@ class Masker:
         self.framing = self.card.front_end.framing.at_rate(sample_rate)
         self._bins = self.card.front_end.bins
         self._gives_features = self.card.output == "features"
-        self._network = StreamingNetwork(model, np.asarray if self._gives_features else sigmoid)
-        if self._network.width != self.card.front_end.framing.bins or self.card.frames != 1:
+        self.network = StreamingNetwork(model, np.asarray if self._gives_features else sigmoid)
+        if self.network.width != self.card.front_end.framing.bins or self.card.frames != 1:
             raise ModelError(f"the network of {self.card.name} does not give one value for each bin of each frame")
-        if self._gives_features and self.card.front_end.bands != self._network.width:
+        if self._gives_features and self.card.front_end.bands != self.network.width:
             raise ModelError(f"the model {self.card.name} gives features, so its front end needs a band for each bin")
         self.reset()
 
     def reset(self) -> None:
-        self._network.reset()
+        self.network.reset()
         self._waiting: np.ndarray | None = None
 
     def process(self, spectra: np.ndarray) -> tuple[np.ndarray, Floats]:
         """The spectra, delayed by the model's look-ahead, and their masks, shaped `(frames, the model's bins)`."""
-        masks = self._network.process(power(spectra, self._bins))
+        masks = self.network.process(power(spectra, self._bins))
         if self.card.look_ahead:
             spectra = self._delayed(spectra)
         return spectra, masks_towards(masks, spectra, self.card.front_end) if self._gives_features else masks
@@ -58,25 +59,29 @@ class Renderer:
 
     def __init__(self, masker: Masker, keep_voice: bool = False) -> None:
         self._framing, self._keep_voice = masker.framing, keep_voice
-        self._synthesizer = Synthesizer(self._framing)
-        self._delay = self._synthesizer.delay + masker.card.look_ahead * self._framing.hop
+        self.synthesizer = Synthesizer(self._framing)
+        self._delay = self.synthesizer.delay + masker.card.look_ahead * self._framing.hop
         self.latency = self._delay + self._framing.hop
         self.reset()
 
     def reset(self) -> None:
-        self._synthesizer.reset()
-        self._lead_in = self._delay
+        self.synthesizer.reset()
+        self.lead_in = self._delay
         self._recent_gains = np.ones(round(HOLD_SECONDS / self._framing.hop_seconds), np.float32)
+        self._recent_gains[: round(_WARY_SECONDS / self._framing.hop_seconds)] = 0
 
     def process(self, spectra: np.ndarray, masks: Floats) -> Floats:
         """At most one hop of samples for each frame. Feeding `latency` samples of silence brings out the last ones."""
         bins = spectra.shape[-1]
         if bins != masks.shape[1]:
             masks = masks[:, :bins] if bins < masks.shape[1] else self._widened(spectra, masks)
-        samples = self._synthesizer.process(spectra * (1 - masks if self._keep_voice else masks))
-        if self._lead_in:
-            samples, self._lead_in = samples[self._lead_in :], max(0, self._lead_in - len(samples))
+        samples = self.synthesizer.process(spectra * self.kept(masks))
+        if self.lead_in:
+            samples, self.lead_in = samples[self.lead_in :], max(0, self.lead_in - len(samples))
         return samples
+
+    def kept(self, masks: Floats) -> Floats:
+        return 1 - masks if self._keep_voice else masks
 
     def _widened(self, spectra: np.ndarray, masks: Floats) -> Floats:
         """Above the model's range, one gain follows its top octave, holding each dip for a moment."""

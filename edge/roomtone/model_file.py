@@ -47,7 +47,9 @@ class Model:
         own = self.parts.get(SUPPRESSOR)
         model = _unpack(own, f"the suppressor in {self.card.name}") if own else load_model(link.name, "suppress")
         if model.digest != link.digest:
-            raise ModelError(f"the model {self.card.name} was trained behind another version of {link.name}; retrain it")
+            raise ModelError(
+                f"the model {self.card.name} was trained behind another version of {link.name}; retrain it"
+            )
         return model
 
     def to_bytes(self) -> bytes:

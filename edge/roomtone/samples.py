@@ -22,7 +22,9 @@ _SAFE_ENERGY = MAX_AMPLITUDE**2
 def checked_rate(sample_rate: float) -> int:
     """The rate in Hz as an integer, if roomtone can work at it."""
     if not (isinstance(sample_rate, Real) and MIN_RATE <= sample_rate <= MAX_RATE and sample_rate % 1 == 0):
-        raise AudioError(f"the sample rate must be a whole number from {MIN_RATE} to {MAX_RATE} Hz, not {sample_rate!r}")
+        raise AudioError(
+            f"the sample rate must be a whole number from {MIN_RATE} to {MAX_RATE} Hz, not {sample_rate!r}"
+        )
     return int(sample_rate)
 
 

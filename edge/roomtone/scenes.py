@@ -1,15 +1,17 @@
 """Names the place from what the suppressor leaves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .errors import AudioError, ModelError
-from .inference import Graph
+from .events import UNKNOWN
+from .graph import Graph
 from .masking import Masker
 from .model_file import Model, ModelSource, load_model
+from .places import Places, point
 from .samples import Floats, as_float, blocks, checked_rate
 from .spectrum import Analyzer, power
 
@@ -23,6 +25,7 @@ class Patch:
     logits: Floats
     embedding: Floats
     silent: bool
+    features: Floats = field(default_factory=lambda: np.empty(0, np.float32))
 
 
 class PatchScorer:
@@ -34,7 +37,11 @@ class PatchScorer:
         self._frames = model.card.frames * self._front_end.average
         self.patch_samples = self._frames * self.framing.hop
         self._graph = Graph(model)
-        if self._graph.outputs["output"]["shape"][-1] != len(self._labels):
+        self._places = None
+        if model.card.output == "places":
+            self._places = Places.of(model, self.embed(np.zeros(self._graph.shape, np.float32)).size)
+            self._labels += (UNKNOWN,)
+        elif self._graph.outputs["output"]["shape"][-1] != len(self._labels):
             raise ModelError(f"the network of {model.card.name} does not give one score for each label in its card")
         if model.suppressor and model.suppressor.card.front_end.framing != self._front_end.framing:
             raise ModelError(f"the model {model.card.name} and its suppressor frame their input differently")
@@ -69,15 +76,24 @@ class PatchScorer:
     def probabilities(self, patches: Sequence[Patch]) -> dict[str, float]:
         """One answer from several patches of the same place. Digital silence has no say beside real sound."""
         heard = [patch for patch in patches if not patch.silent] or patches
-        logits = np.mean([patch.logits for patch in heard], axis=0, dtype=np.float64)
+        if self._places:
+            distances = self._places.distances(point([patch.embedding for patch in heard])[None])
+            logits = self._places.logits(distances[0], len(heard))
+        else:
+            logits = np.mean([patch.logits for patch in heard], axis=0, dtype=np.float64)
         odds = np.exp(logits - logits.max())
         return dict(zip(self._labels, (odds / odds.sum()).tolist(), strict=True))
 
-    def _score(self, ambience: Floats) -> Patch:
+    def embed(self, features: Floats) -> Floats:
+        """Runs the network on one patch's features."""
         graph = self._graph
-        graph.run(graph.input_coding.encode(self._front_end.features(ambience)), [])
-        embedding = graph.read("embedding") if "embedding" in graph.outputs else np.empty(0, np.float32)
-        return Patch(graph.read("output"), embedding, silent=not ambience.any())
+        graph.run(features)
+        return graph.read("embedding") if "embedding" in graph.outputs else np.empty(0, np.float32)
+
+    def _score(self, ambience: Floats) -> Patch:
+        features = self._front_end.features(ambience)
+        embedding = self.embed(features)
+        return Patch(self._graph.read("output"), embedding, not ambience.any(), features)
 
 
 class SceneClassifier:
@@ -92,29 +108,29 @@ class SceneClassifier:
         self.sample_rate = checked_rate(sample_rate)
         self.model = load_model(model, "scene")
         self.labels = self.model.card.labels
-        self._scorer = PatchScorer(self.model, self.sample_rate)
-        self._analyzer = Analyzer(self._scorer.framing)
+        self.scorer = PatchScorer(self.model, self.sample_rate)
+        self._analyzer = Analyzer(self.scorer.framing)
         self._masker = Masker(self.model.suppressor, self.sample_rate) if self.model.suppressor else None
 
     def reset(self) -> None:
         """Forget the stream so far. `classify` does this itself."""
         self._analyzer.reset()
-        self._scorer.reset()
+        self.scorer.reset()
         if self._masker:
             self._masker.reset()
 
     def classify(self, audio: ArrayLike) -> dict[str, float]:
-        """The probability of each label, for one second of audio or more."""
+        """The probability of each label, for one second of audio or more. Learned places add `unknown`."""
         samples = as_float(audio)
         if len(samples) < MIN_SECONDS * self.sample_rate:
             raise AudioError(f"a scene needs one second of audio or more, not {len(samples) / self.sample_rate:.3f} s")
         self.reset()
-        return self._scorer.probabilities(self.patches(samples) + self._scorer.flush())
+        return self.scorer.probabilities(self.patches(samples) + self.scorer.flush())
 
     def patches(self, chunk: ArrayLike) -> list[Patch]:
         """The network's raw results for the patches that `chunk` completes in a stream."""
         patches = []
         for block in blocks(as_float(chunk)):
             spectra = self._analyzer.process(block)
-            patches += self._scorer.process(*self._masker.process(spectra) if self._masker else (spectra,))
+            patches += self.scorer.process(*self._masker.process(spectra) if self._masker else (spectra,))
         return patches

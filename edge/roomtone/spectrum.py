@@ -78,22 +78,22 @@ class Analyzer:
         self.reset()
 
     def reset(self) -> None:
-        self._pending: Floats | None = None
+        self.pending: Floats | None = None
 
     def process(self, samples: Floats) -> np.ndarray:
         """Complex spectra: `(frames, bins)` for samples `(n,)`, `(channels, frames, bins)` for `(n, channels)`."""
         window, hop = self.framing.window, self.framing.hop
-        if self._pending is None:
-            self._pending = np.zeros((window - hop, *samples.shape[1:]), np.float32)
+        if self.pending is None:
+            self.pending = np.zeros((window - hop, *samples.shape[1:]), np.float32)
         try:
-            stream = np.concatenate((self._pending, samples))
+            stream = np.concatenate((self.pending, samples))
         except ValueError:
-            shape = ("n", *self._pending.shape[1:])
+            shape = ("n", *self.pending.shape[1:])
             raise AudioError(
                 f"this stream's chunks are shaped {shape}, not {samples.shape}: call reset() to start another"
             ) from None
         count = (len(stream) - window) // hop + 1
-        self._pending = stream[count * hop :]
+        self.pending = stream[count * hop :]
         # Overlapping views, made directly: as_strided costs more than the FFT.
         if stream.ndim == 1:
             frames = np.ndarray((count, window), np.float32, stream, 0, (4 * hop, 4))
@@ -104,7 +104,7 @@ class Analyzer:
 
     def silence(self, count: int) -> Floats:
         """`count` zero samples with this stream's channels."""
-        return np.zeros((count, *(() if self._pending is None else self._pending.shape[1:])), np.float32)
+        return np.zeros((count, *(() if self.pending is None else self.pending.shape[1:])), np.float32)
 
 
 def power(spectra: np.ndarray, bins: int) -> Floats:
@@ -123,22 +123,22 @@ class Synthesizer:
 
     def __init__(self, framing: Framing) -> None:
         self._hop = framing.hop
-        self._window = framing.synthesis_window() / np.float32(framing.window)
-        self.delay = len(self._window) - framing.hop
+        self.window = framing.synthesis_window() / np.float32(framing.window)
+        self.delay = len(self.window) - framing.hop
         self.reset()
 
     def reset(self) -> None:
-        self._tail: Floats | float = 0.0
+        self.tail: Floats | float = 0.0
 
     def process(self, spectra: np.ndarray) -> Floats:
         hop, delay, count = self._hop, self.delay, spectra.shape[-2]
         frames = fourier.inverse(spectra)[..., -hop - delay :]
         if count == 1:
-            stream = frames[..., 0, :] * self._window
+            stream = frames[..., 0, :] * self.window
         else:
-            stream = self._overlap_add(frames * self._window)
-        stream[..., :delay] += self._tail
-        self._tail = stream[..., count * hop : count * hop + delay]
+            stream = self._overlap_add(frames * self.window)
+        stream[..., :delay] += self.tail
+        self.tail = stream[..., count * hop : count * hop + delay]
         return stream[..., : count * hop].T
 
     def _overlap_add(self, frames: Floats) -> Floats:

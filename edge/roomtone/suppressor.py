@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .errors import ConfigError
+from .lane import SuppressingLane
 from .masking import Masker, Renderer
 from .model_file import ModelSource, load_model
 from .samples import BLOCK, Floats, as_float, blocks, checked_rate
@@ -31,6 +32,7 @@ class VoiceSuppressor:
         self._masker = Masker(self.model, self.sample_rate)
         self._analyzer = Analyzer(self._masker.framing)
         self._renderer = Renderer(self._masker, keep_voice=keep == "voice")
+        self._lane = SuppressingLane(self._analyzer, self._masker, self._renderer)
         self.hop_seconds = self._masker.framing.hop_seconds
         self.latency_seconds = self._renderer.latency / self.sample_rate
         self._owed = 0
@@ -45,6 +47,8 @@ class VoiceSuppressor:
     def process(self, chunk: ArrayLike) -> Floats:
         """The float32 samples that are ready, with the chunk's channels. They trail it by `latency_seconds` at most."""
         samples = as_float(chunk)
+        if not self._renderer.lead_in and self._lane.takes(samples):
+            return self._lane.process(samples)
         if len(samples) <= BLOCK:
             ready = self._render(samples)
         else:

@@ -9,13 +9,14 @@ with PortAudio() as audio:
 import os
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from ..errors import RoomtoneError
 from ..extras import require
+from ..quiet import native_stderr_silenced
 
 Direction = Literal["input", "output"]
 
@@ -142,16 +143,3 @@ def service_hint() -> str:
 def _reason(error: OSError) -> str:
     """PyAudio gives a code and a text, in either order."""
     return next((part for part in error.args if isinstance(part, str)), str(error))
-
-
-@contextmanager
-def native_stderr_silenced() -> Iterator[None]:
-    """ALSA, JACK and PortAudio print dozens of lines on standard error while they probe devices."""
-    saved = os.dup(2)
-    try:
-        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ..events import Event
 from ..interpreter import use_accelerator
 from ..listener import Listener
+from ..quiet import native_stderr_silenced
 from ..samples import Floats, as_float
 from ..text import printable
 from .backlog import Piece
@@ -30,7 +31,6 @@ from .health import HealthMonitor
 from .hearing_aid import HearingAid
 from .part import Part
 from .pipe import Pipe
-from .portaudio import native_stderr_silenced
 from .supervisor import Endpoint, Supervisor
 from .system import clock_synchronised, default_id, notify_systemd
 
