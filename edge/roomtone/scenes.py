@@ -80,7 +80,7 @@ class PatchScorer:
             distances = self._places.distances(point([patch.embedding for patch in heard])[None])
             logits = self._places.logits(distances[0], len(heard))
         else:
-            logits = np.mean([patch.logits for patch in heard], axis=0, dtype=np.float64)
+            logits = np.array([patch.logits for patch in heard], np.float64).mean(axis=0)
         odds = np.exp(logits - logits.max())
         return dict(zip(self._labels, (odds / odds.sum()).tolist(), strict=True))
 
