@@ -55,10 +55,9 @@ KINDS = {
 
 def milliseconds(function, audio):
     """The least CPU time of a call, over about half a second of calls."""
+    function(audio[:RATE])  # librosa compiles on its first call
     timer = timeit.Timer(lambda: function(audio), timer=time.process_time)
     once = timer.timeit(1)
-    if once < 2:  # warm up, unless that is lost in the call's own time
-        once = timer.timeit(1)
     number = max(1, int(0.02 / once))
     return 1000 * min(once, *(t / number for t in timer.repeat(max(1, int(0.5 / once / number)), number)))
 

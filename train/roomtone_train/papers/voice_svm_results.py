@@ -2,12 +2,14 @@
 
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from roomtone import VoiceDetector
 from roomtone.cepstral_features import CepstralFrontEnd
 from roomtone.samples import Floats, blocks
 from roomtone.svm import Svm, SvmStream
@@ -33,6 +35,8 @@ VARIANTS = {"plain": (), "with statistics": FRONT_END.statistics}
 
 _MIXTURES = 100
 _TRACE_CLIPS = 5
+
+Detector = Callable[[Floats], np.ndarray]  # a sound to which of its frames are speech
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,9 @@ def paper(clips: Sequence[Clip], most: int, out: Path) -> str:
     results = {name: _results(name, splits) for name in FEATURE_SETS}
     full = results["All three"]
     voices, noises = list(speech("test", _MIXTURES)), list(environment("test", _MIXTURES))
-    heard = {variant: _heard(result, voices, noises) for variant, result in full.items()}
+    detectors: dict[str, Detector] = {variant: partial(_says_speech, result.fitted) for variant, result in full.items()}
+    detectors["shipped svm"] = lambda sound: VoiceDetector(RATE, "svm").process(sound) >= 0.5
+    heard = {name: _heard(detector, voices, noises) for name, detector in detectors.items()}
 
     best = full["with statistics"]
     talk = np.concatenate(voices[:_TRACE_CLIPS])
@@ -110,13 +116,14 @@ def _cost(front_end: CepstralFrontEnd) -> tuple[float, float]:
     return min(cpu_seconds(512) for _ in range(9)), min(cpu_seconds(len(audio)) for _ in range(9))
 
 
-def _heard(result: Result, voices: list[Floats], noises: list[Floats]) -> list[float]:
-    """The share of frames called speech, before the filter, as a voice grows over a steady level of noise."""
+def _says_speech(fitted: Fitted, sound: Floats) -> np.ndarray:
+    return fitted.decisions(cepstra(sound)) >= 0
+
+
+def _heard(detector: Detector, voices: list[Floats], noises: list[Floats]) -> list[float]:
+    """The share of frames called speech, as a voice grows over a steady level of noise."""
     pairs = [(voice, np.resize(noise, len(voice))) for voice, noise in zip(voices, noises, strict=False)]
-    return [
-        float(np.mean(np.concatenate([result.fitted.decisions(cepstra(n + share * v)) for v, n in pairs]) >= 0))
-        for share in VOICE_SHARES
-    ]
+    return [float(np.concatenate([detector(n + share * v) for v, n in pairs]).mean()) for share in VOICE_SHARES]
 
 
 def _confusions(results: dict[str, Result], splits: dict[str, list[Example]]) -> str:
@@ -143,4 +150,8 @@ def _feature_sets(results: dict[str, dict[str, Result]]) -> str:
 
 def _detection(heard: dict[str, list[float]]) -> str:
     heads = ["Voice's amplitude, of the noise's", *(f"{share:.0%}" for share in VOICE_SHARES)]
-    return table("Frames called speech, before the filter:", heads, ([name, *row] for name, row in heard.items()))
+    return table(
+        "Frames called speech. Only the shipped SVM has its filter:",
+        heads,
+        ([name, *row] for name, row in heard.items()),
+    )
