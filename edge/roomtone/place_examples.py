@@ -68,11 +68,13 @@ class ExampleMaker:
         return mixture / np.float32(max(1, np.abs(mixture).max()))
 
     def _equaliser(self, rng: np.random.Generator) -> Floats:
-        """A smooth random curve, to add to a patch's features."""
+        """A smooth random curve to add to a patch's features, at times with a small microphone's or codec's limits."""
         front_end = self._model.card.front_end
         bins = front_end.filterbank.argmax(axis=0) if front_end.mel else np.arange(front_end.bands)
         hz = bins * front_end.framing.rate / front_end.framing.window
         decibels = np.interp(np.log(hz + 50), np.log(_EQ_HZ), rng.normal(0, _EQ_DB, len(_EQ_HZ)))
+        low, high = (rng.uniform(40, 250) / (hz + 10)) ** 4, (hz / rng.uniform(6800, 8000)) ** 40
+        decibels -= (rng.random(2) < 0.5) @ (10 * np.log10([1 + low, 1 + high]))
         return ((decibels - decibels.mean()) / front_end.scale_db).astype(np.float32)
 
 

@@ -17,7 +17,7 @@ EXAMPLE_PATCHES = 3  # averaged into each example that places are learned from
 
 # These have no unit, so they outlive any one network. They were chosen on the train and valid places of our corpus.
 _DIRECTIONS, _STEADINESS, _VARIANCE_FLOOR = 64, 5.0, 0.3
-_REACH, _SHARPNESS = 1.09, 12.0
+_REACH, _SHARPNESS = 1.06, 12.0
 _PATCH_NOISE, _MOST_PATCHES = 2.4, 5  # a squared distance goes as 1 + noise / patches, until drift takes over
 _LONE_GAP = 2.0  # stands in for the next place's distance, in radii, when there is only one
 
