@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _NAMES = {
     "analysis": ["Analysis", "SceneSegment", "VoiceSegment"],
+    "cepstra": [],
     "detector": ["VoiceDetector"],
     "errors": ["AudioError", "ConfigError", "ModelError", "RoomtoneError"],
     "events": ["Event", "SceneChange", "VoiceEnd", "VoiceStart"],

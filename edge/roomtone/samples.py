@@ -13,7 +13,7 @@ Floats = NDArray[np.float32]
 MIN_RATE, MAX_RATE = 8_000, 384_000
 MAX_CHANNELS = 32
 MAX_AMPLITUDE = 64.0  # 36 dB of headroom for float recorders; anything above is on an integer scale
-BLOCK = 1 << 16  # samples worked on at once, so that a huge chunk stays in the cache
+BLOCK = 1 << 15  # samples worked on at once, so that a huge chunk stays in the cache
 
 _FLOAT32 = np.dtype(np.float32)
 _SAFE_ENERGY = MAX_AMPLITUDE**2

@@ -68,7 +68,8 @@ class Trainer:
         self._planner, held_out = objective.planner("train"), objective.planner("valid")
         rng = np.random.default_rng(0)
         self._validation = [held_out.plan(rng, self._schedule.batch) for _ in range(_VALIDATION_BATCHES)]
-        objective.compile(optimizer=make_optimizer(self._schedule), jit_compile=True)
+        # TensorFlow cannot compile the gradient of a scan with XLA.
+        objective.compile(optimizer=make_optimizer(self._schedule), jit_compile=keras.backend.backend() == "jax")
         objective.optimizer.build(objective.trainable_variables)
         # All but the pool's audio, which is rebuilt from the corpus.
         self._variables = [v for v in (*objective.variables, *objective.optimizer.variables) if v.dtype != "int16"]

@@ -11,6 +11,8 @@ from .pool import Pool
 
 Tensor = Any
 
+_NOISE = np.random.default_rng(0).standard_normal(1 << 19, np.float32)  # a table, so that a plan fixes every sample
+
 
 class Mixer(keras.layers.Layer):
     """Gives the `mixture` as a microphone would record it and the `voice` in it, each `(batch, samples)`."""
@@ -19,7 +21,6 @@ class Mixer(keras.layers.Layer):
         super().__init__(dtype="float32")
         self._rate = pool.sample_rate
         self._audio = keras.Variable(pool.audio, dtype="int16", trainable=False)
-        self._seeds = keras.random.SeedGenerator(0)
         self.built = True
 
     def refill(self, pool: Pool) -> None:
@@ -28,9 +29,9 @@ class Mixer(keras.layers.Layer):
 
     def call(self, plan: dict[str, Tensor]) -> dict[str, Tensor]:
         tracks = self._tracks(plan["start"], plan["stride"], plan["gain"])
-        batch, _, length = tracks.shape
+        length = tracks.shape[-1]
         size = length + 1024 * -(-self._rate // 1024)  # leaves room for a second of echo
-        hiss = keras.random.normal((batch, 1, length), seed=self._seeds)
+        hiss = ops.take(_NOISE, ops.mod(plan["hiss_start"][:, None, None] + ops.arange(length), len(_NOISE)), axis=0)
         sources = ops.concatenate([tracks[:, :1] + tracks[:, 1:2], tracks[:, 2:], hiss], axis=1)
         real, imaginary = (part * self._filters(plan, size) for part in ops.rfft(sources, size))
         # Voices and events share the room, or an echo would give speech away.

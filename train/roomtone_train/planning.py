@@ -102,6 +102,7 @@ class Planner:
             "offset": rng.normal(0, 1, batch) * sometimes(mixing.offset_share),
             "rounded": sometimes(mixing.rounding_share),
             "dice": rng.random((batch, 8)),  # for an objective's own augmentation
+            "hiss_start": rng.integers(1 << 30, size=batch),
         }
         return {name: array.astype(np.int32 if array.dtype.kind == "i" else np.float32) for name, array in plan.items()}
 
