@@ -80,7 +80,7 @@ class StreamingNetwork:
         return done
 
 
-def sigmoid(logits: Floats) -> Floats:
+def sigmoid(logits: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(logits / 2)
 
 

@@ -57,8 +57,10 @@ class Listener:
         """Forget the stream so far; time starts again at 0."""
         for stage in (self._detector, self._segmenter, self._scorer, self._tracker):
             stage.reset()
-        for shared in (*self._analyzers.values(), *self._maskers.values()):
-            shared.reset()
+        for analyzer in self._analyzers.values():
+            analyzer.reset()
+        for masker in self._maskers.values():
+            masker.reset()
         if self._renderer:
             self._renderer.reset()
         self.voice_probability = 0.0

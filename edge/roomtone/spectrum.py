@@ -132,11 +132,8 @@ class Synthesizer:
 
     def process(self, spectra: np.ndarray) -> Floats:
         hop, delay, count = self._hop, self.delay, spectra.shape[-2]
-        frames = fourier.inverse(spectra)[..., -hop - delay :]
-        if count == 1:
-            stream = frames[..., 0, :] * self.window
-        else:
-            stream = self._overlap_add(frames * self.window)
+        frames = fourier.inverse(spectra)[..., -hop - delay :] * self.window
+        stream = frames[..., 0, :] if count == 1 else self._overlap_add(frames)
         stream[..., :delay] += self.tail
         self.tail = stream[..., count * hop : count * hop + delay]
         return stream[..., : count * hop].T

@@ -98,9 +98,7 @@ def suppressor(
     x = ops.relu6(_across(x, channels, 1, "gather", activation=None) + detail)
     fine = regrouped(_across(x[:, :, :split], fold, 3, "fine_mask", activation=None), 1)
     coarse = regrouped(_across(x[:, :, split:], fold * group, 1, "coarse_mask", activation=None), 1)
-    nyquist = coarse[
-        ..., features.shape[2] * fold - outputs :
-    ]  # the network does not hear it, so it follows its neighbour
+    nyquist = coarse[..., features.shape[2] * fold - outputs :]  # unheard, so it follows its neighbour
     return {"output": ops.concatenate([fine, coarse, nyquist], axis=-1)}
 
 
@@ -112,7 +110,7 @@ def classifier(
     channels: Sequence[int] = (24, 32, 48, 48, 64),
     dropout: float = 0.3,
 ) -> Outputs:
-    """Plain convolutions and pooling, all of which the Edge TPU maps. The embedding keeps where in frequency a sound is."""
+    """Plain convolutions and pooling, all of which the Edge TPU maps. The embedding keeps frequencies apart."""
 
     def block(x: Tensor, width: int, kernel: int, stride: int, name: str) -> Tensor:
         x = layers.Conv2D(width, kernel, strides=stride, padding="same", use_bias=False, name=name)(x)

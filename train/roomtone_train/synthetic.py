@@ -48,8 +48,8 @@ def knock(rng: Generator, rate: int) -> np.ndarray:
 
 def quiet_room(rng: Generator, rate: int) -> np.ndarray:
     length = SECONDS * rate
-    air = _coloured(rng, rng.normal(size=length), rate, rng.uniform(-9, -1), rng.integers(4))
-    mains = rng.choice([50, 60, 100, 120, rng.integers(30, 400)]) * 2 * np.pi * np.arange(length) / rate
+    air = _coloured(rng, rng.normal(size=length), rate, rng.uniform(-9, -1), int(rng.integers(4)))
+    mains = rng.choice([50, 60, 100, 120, int(rng.integers(30, 400))]) * 2 * np.pi * np.arange(length) / rate
     hum = sum(rng.lognormal(0, 1.2) / k * np.sin(k * mains + rng.uniform(0, 7)) for k in range(1, rng.integers(2, 14)))
     return air / air.std() + hum * _log_uniform(rng, 0.003, 1)
 
