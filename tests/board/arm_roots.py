@@ -51,7 +51,7 @@ class Root:
         self._cpu = "cortex-a53" if architecture == "arm64" else "cortex-a7"
         for name in ("dev", "mnt", "opt", "proc", "root", "tmp", "var/tmp", "sys/devices/system/cpu"):
             (folder / name).mkdir(parents=True, exist_ok=True)
-        for name, minor in {"null": 3, "zero": 5, "urandom": 9}.items():
+        for name, minor in {"null": 3, "zero": 5, "full": 7, "urandom": 9}.items():
             (folder / "dev" / name).unlink(missing_ok=True)
             output_of("mknod", "-m", "666", folder / "dev" / name, "c", 1, minor)
         (folder / "cpuinfo").write_text("".join(_CORE.format(core, *_FEATURES[architecture]) for core in range(4)))

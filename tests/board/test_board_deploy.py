@@ -49,11 +49,11 @@ def mirror(tmp_path, serve):
         index += f"Package: {name}-dev\nFilename: wrong\nSHA256: 0\n\nPackage: {name}\n"
         index += f"Filename: pool/{name}_1_arm64.deb\nSHA256: {hashlib.sha256(name.encode()).hexdigest()}\n\n"
     write_files(files | {folder / "dists/trixie/main/binary-arm64/Packages.xz": lzma.compress(index.encode())})
-    for name in (re.sub("[.-]", "_", wheel.partition(">")[0]) for wheel in wheels):
+    for name in (re.sub("[.-]", "_", re.split("[<>]", wheel)[0]) for wheel in wheels):
         for tag in ("cp313-cp313-manylinux_2_28_aarch64", "cp311-cp311-manylinux_2_28_x86_64"):
-            with zipfile.ZipFile(folder / f"{name}-99-{tag}.whl", "w") as wheel:
-                wheel.writestr(f"{name}-99.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 99\n")
-                wheel.writestr(f"{name}-99.dist-info/WHEEL", "Wheel-Version: 1.0\n")
+            with zipfile.ZipFile(folder / f"{name}-17-{tag}.whl", "w") as wheel:
+                wheel.writestr(f"{name}-17.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 17\n")
+                wheel.writestr(f"{name}-17.dist-info/WHEEL", "Wheel-Version: 1.0\n")
     pip = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(folder), "PIP_CONFIG_FILE": os.devnull}
     return folder, {"ROOMTONE_DEBIAN_MIRROR": serve(folder), **pip}
 
@@ -75,7 +75,7 @@ def test_the_archive_holds_all_that_a_board_needs(roomtone, mirror, own_model, t
     sums = dict(line.split("  ")[::-1] for line in files.pop("SHA256SUMS").decode().splitlines())
     assert sums == {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     assert {"install.sh", "roomtone.service", "debs/python3-pyaudio_1_arm64.deb"} <= files.keys()
-    assert "wheels/av-99-cp313-cp313-manylinux_2_28_aarch64.whl" in files
+    assert "wheels/av-17-cp313-cp313-manylinux_2_28_aarch64.whl" in files
 
     # Its roomtone is a wheel that pip takes, and that works with no checkout in sight.
     (wheel,) = (folder / "wheels").glob("roomtone-*.whl")

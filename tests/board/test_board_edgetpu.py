@@ -124,9 +124,9 @@ def with_library(tmp_path, program):
 
 
 def test_a_compiled_model_goes_through_the_delegate_and_the_others_say_that_they_do_not(with_library):
-    done = with_library('fputs("delegated\\n", stderr)', "delegate")
+    done = with_library('puts("delegated"); fflush(stdout)', "delegate")
     assert done.returncode == 0 and '"scene"' in done.stdout, done.stderr
-    assert done.stderr.count("delegated") == done.stderr.count("neural runs on the CPU") == 1
+    assert done.stdout.count("delegated") == done.stderr.count("neural runs on the CPU") == 1
     assert "scenes runs on the CPU" not in done.stderr
 
 

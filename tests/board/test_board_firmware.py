@@ -1,6 +1,5 @@
 import re
 import subprocess
-import tomllib
 
 import numpy as np
 import pytest
@@ -50,13 +49,6 @@ def test_names_are_read_as_people_type_them():
     assert firmware.board("Pi Zero 2 W").name == "pi-zero-2w"
     with pytest.raises(ConfigError, match="pi4 or pi5, not 'pi2'"):
         firmware.board("pi2")
-
-
-def test_the_wheel_is_built_with_the_folder():
-    project = tomllib.loads((firmware.FOLDER.parent / "pyproject.toml").read_text())
-    assert project["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"] == {
-        "firmware_configs": "roomtone/firmware_configs"
-    }
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ _HEADINGS = ("stage", "model", "deadline", "p50", "p99", "worst", "late", "RTF",
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
 @click.option("--config", "path", type=Path, metavar="FILE", help="The config to judge; by default the service's.")
 @click.option("--board", metavar="NAME", help=f"Judge a board's profile: {', '.join(firmware.board_names())}.")
-@click.option("--seconds", type=click.IntRange(1, 3600), default=30, help="How much audio each stage gets.")
+@click.option("--seconds", type=click.IntRange(1, 3600), default=10, help="How much audio each stage gets.")
 @click.option("--real-time", is_flag=True, help="Idle between steps, as a live run does. Slow, and closer to life.")
 @click.option("--loopback", is_flag=True, help="Play five chirps, and measure their delay to the microphone.")
 @click.option("--input", metavar="DEVICE", help="The microphone.")
