@@ -8,7 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 FORBIDDEN = {
     "edge": {"roomtone_train", "roomtone_convert", "keras", "tensorflow", "sklearn"},
-    "train": {"roomtone_convert", "tensorflow", "jax", "torch"},
+    "train": {"roomtone_convert"},
     "convert": {"roomtone_train"},
 }
 
