@@ -53,7 +53,7 @@ class Lane:
         self._fresh[...] = samples
         fourier.forward_kernel(np.multiply(self._frames, self._window, self._windowed), fourier.UNSCALED, self._spectra)
         np.absolute(self._spectra, power)
-        np.multiply(power, power, power)
+        np.square(power, power)
         self._network.input_table.take(self._levels, None, self._graph.features, "clip")
         self._graph.step()
 

@@ -47,7 +47,7 @@ def test_the_suppressor_has_its_published_size():
     assert [block.output.shape[1:] for block in blocks] == [size for size in sizes for _ in range(2)]
     assert [block.kernel_size for block in blocks] == [(4, 4)] * 4 + [(3, 3)] * 4
     assert built.model.output["output"].shape == (None, 201)
-    assert built.state_size == 34 * 201
+    assert built.streaming().input["state_0"].shape == (1, 34, 201, 1)
     assert 25.3e6 <= built.model.count_params() < 25.4e6
     assert round(multiplications(built.model) / 1e9, 1) == 5.3
 

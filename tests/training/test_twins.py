@@ -30,9 +30,9 @@ def test_the_shipped_weights_give_the_same_step_by_step(name, outputs):
     network.load(weights)
     streaming = network.streaming()
     features = np.array(network.folded(np.random.default_rng(0).normal(0, 0.5, (1, 12, 256)).astype(np.float32)))
-    state, steps = np.zeros((1, network.state_size), np.float32), []
+    states, steps = {s.input: np.zeros(streaming.input[s.input].shape, np.float32) for s in network.states}, []
     for piece in np.split(features, 12 // streaming.input["features"].shape[1], axis=1):
-        result = streaming({"features": piece, "state": state})
-        state = np.array(result["next_state"])
+        result = streaming({"features": piece, **states})
+        states = {state.input: np.array(result[state.output]) for state in network.states}
         steps.append(result["output"])
     np.testing.assert_allclose(np.concatenate(steps, axis=1), network.model(features)["output"], atol=1e-3)

@@ -4,20 +4,22 @@ for training, and step by step, from built-in layers only and with its state in 
 Tensors are `(batch, time, bands, channels)`.
 """
 
-import math
+from collections import Counter
+from collections.abc import Mapping
 from typing import Any, Protocol
 
 import keras
 from keras import layers, ops
 
+from roomtone.card import State
+
 Tensor = Any
+Row = tuple[int, int]  # the bands and channels of one step
 
 _INT8_STEP = 1 / 96  # about what conversion gives a change of state
 
 
 class Memory(Protocol):
-    """One network uses one of the two kinds, since all of its state shares one int8 scale."""
-
     def with_past(self, x: Tensor, frames: int) -> Tensor:
         """`x` preceded by its last `frames` steps."""
 
@@ -59,45 +61,48 @@ class Recurrence(layers.Layer):
 
 
 class Sequences:
-    """Memory over whole sequences. It counts the values that a streaming twin must keep."""
+    """Memory over whole sequences. It counts the `rows` of each shape that a streaming twin must keep."""
 
     def __init__(self) -> None:
-        self.size = 0
+        self.rows: Counter[Row] = Counter()
         self.recurrent = False
 
     def with_past(self, x: Tensor, frames: int) -> Tensor:
-        self.size += frames * math.prod(x.shape[2:])
+        self.rows[x.shape[2:]] += frames
         return layers.ZeroPadding2D(((frames, 0), (0, 0)))(x)
 
     def recur(self, x: Tensor, units: int, name: str) -> Tensor:
-        self.size += x.shape[2] * units
+        self.rows[x.shape[2], units] += 1
         self.recurrent = True
         return Recurrence(name=f"{name}_state")(_drive(x, units, name))
 
 
 class Steps:
-    """Memory held in one flat tensor, since each tensor passed to the interpreter costs time."""
+    """Memory as inputs and outputs. Every tensor and every reshape costs time, so rows of one shape share a tensor."""
 
-    def __init__(self, size: int) -> None:
-        self.state = keras.Input((size,), batch_size=1, name="state")
-        self._used = 0
-        self._kept: list[Tensor] = []
+    def __init__(self, rows: Mapping[Row, int]) -> None:
+        self.states = {row: State(f"state_{index}", f"next_state_{index}") for index, row in enumerate(rows)}
+        self._inputs = {row: keras.Input((rows[row], *row), 1, name=state.input) for row, state in self.states.items()}
+        self._kept: dict[Row, list[Tensor]] = {row: [] for row in rows}
 
-    def next_state(self) -> Tensor:
-        return ops.concatenate([ops.reshape(part, (1, -1)) for part in self._kept], axis=1)
+    def inputs(self) -> dict[str, Tensor]:
+        return {state.input: self._inputs[row] for row, state in self.states.items()}
+
+    def outputs(self) -> dict[str, Tensor]:
+        return {state.output: ops.concatenate(self._kept[row], axis=1) for row, state in self.states.items()}
 
     def with_past(self, x: Tensor, frames: int) -> Tensor:
-        shape = (1, frames, *x.shape[2:])
-        x = ops.concatenate([self._recall(shape), x], axis=1)
-        self._kept.append(ops.reshape(x[:, -frames:], shape))
+        x = ops.concatenate([self._recall(x.shape[2:], frames), x], axis=1)
+        self._kept[x.shape[2:]].append(x[:, -frames:])
         return x
 
     def recur(self, x: Tensor, units: int, name: str) -> Tensor:
-        state = self._recall((1, 1, x.shape[2], units))
+        state = self._recall((x.shape[2], units), 1)
         drive = _drive(x, units, name) + layers.Conv2D(2 * units, 1, use_bias=False, name=f"{name}_state")(state)
-        self._kept.append(state + _change(state, drive))
-        return self._kept[-1]
+        state += _change(state, drive)
+        self._kept[x.shape[2], units].append(state)
+        return state
 
-    def _recall(self, shape: tuple[int, ...]) -> Tensor:
-        start, self._used = self._used, self._used + math.prod(shape)
-        return ops.reshape(self.state[:, start : self._used], shape)
+    def _recall(self, row: Row, count: int) -> Tensor:
+        start = sum(part.shape[1] for part in self._kept[row])
+        return self._inputs[row][:, start : start + count]

@@ -25,8 +25,9 @@ class Network:
         memory = Sequences()
         features = keras.Input((recipe.frames if patches else None, *self._bands), name="features")
         self.model = keras.Model(features, self._build(features, memory))
-        self.state_size = memory.size
-        self.many_steps = bool(memory.size) and not memory.recurrent and not recipe.look_ahead
+        self._rows = memory.rows
+        self.states = tuple(Steps(self._rows).states.values())
+        self.many_steps = bool(self.states) and not memory.recurrent and not recipe.look_ahead
 
     def folded(self, features: Any) -> Any:
         """`(batch, frames, bands)` as `model` takes it."""
@@ -39,11 +40,9 @@ class Network:
         # Given one step, the converter would fix that length in the graph; given two, the runtime can resize it.
         frames = self._recipe.frames * (2 if self.many_steps else 1)
         inputs = {"features": keras.Input((frames, *self._bands), batch_size=1, name="features")}
-        memory = Steps(self.state_size)
+        memory = Steps(self._rows)
         outputs = self._build(inputs["features"], memory)
-        if self.state_size:
-            inputs["state"], outputs["next_state"] = memory.state, memory.next_state()
-        streaming = keras.Model(inputs, outputs)
+        streaming = keras.Model(inputs | memory.inputs(), outputs | memory.outputs())
         keras.config.set_dtype_policy(policy)
         _copy_weights(self.model, streaming)
         return streaming

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 
 from roomtone import ConfigError, schema
-from roomtone.card import Card, State, Task
+from roomtone.card import Card, Task
 
 from ..corpus import data_sources
 from ..mixing import Mixer
@@ -68,7 +68,7 @@ class Objective(keras.Model, Generic[Options]):
             frames=recipe.frames,
             look_ahead=recipe.look_ahead,
             many_steps=self.network.many_steps,
-            states=(State(),) if self.network.state_size else (),
+            states=self.network.states,
             labels=self.labels,
             data=data_sources(clip.source for clip in self.pool.recorded if clip.split == "train"),
         )
