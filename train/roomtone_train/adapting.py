@@ -10,7 +10,7 @@ from roomtone.card import Card
 
 from .clips import BACKGROUNDS, Clip
 from .corpus import data_sources
-from .recipe import Recipe, _merge
+from .recipe import Recipe, merge
 
 _STEPS, _BATCH, _RATE_SHARE = 300, 32, 0.25
 
@@ -22,7 +22,7 @@ def for_fine_tuning(recipe: Recipe, overrides: Sequence[str] = ()) -> Recipe:
     values = asdict(replace(recipe, name=f"{recipe.name.removesuffix('-tuned')}-tuned", schedule=schedule))
     try:
         for line in overrides:
-            _merge(values, tomllib.loads(line))
+            merge(values, tomllib.loads(line))
         return schema.build(Recipe, values)
     except ValueError as error:
         raise ConfigError(f"{' with '.join((recipe.name, *overrides))}: {error}") from None

@@ -89,15 +89,15 @@ def load_recipe(source: str | Path, overrides: tuple[str, ...] = ()) -> Recipe:
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         for line in overrides:
-            _merge(values, tomllib.loads(line))
+            merge(values, tomllib.loads(line))
         return schema.build(Recipe, values)
     except ValueError as error:
         raise ConfigError(f"{' with '.join((str(source), *overrides))}: {error}") from None
 
 
-def _merge(values: dict[str, Any], changes: dict[str, Any]) -> None:
+def merge(values: dict[str, Any], changes: dict[str, Any]) -> None:
     for key, change in changes.items():
         if isinstance(change, dict) and isinstance(values.get(key), dict):
-            _merge(values[key], change)
+            merge(values[key], change)
         else:
             values[key] = change

@@ -105,7 +105,7 @@ class SceneObjective(Objective[SceneOptions]):
         target = (1 - options.smoothing) * target + options.smoothing * ops.mean(target, axis=1, keepdims=True)
         log_chances = 0.7 * ops.log_softmax(logits) + 0.3 * ops.mean(ops.log_softmax(patch_logits), axis=1)
         loss = -ops.sum(target * log_chances, axis=1)
-        if options.identity:
+        if options.identity and training:
             embedding = ops.mean(ops.reshape(outputs["embedding"], (batch, patch_logits.shape[1], -1)), axis=1)
             guesses = ops.cast(self.identity_head(embedding), "float32")
             identities = ops.take(self._identities.astype("int32"), plan["background"], axis=0)
