@@ -1,4 +1,4 @@
-"""Remakes the bundled clip: a synthetic voice over synthetic rain, then an engine.
+"""Remakes the bundled clip: a synthetic voice over synthetic rain, then birds.
 
     uv run --with piper-tts --with huggingface-hub tools/make_demo_clip.py
 
@@ -14,13 +14,13 @@ from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 from scipy import signal
 
-RATE, SECONDS, ENGINE_START = 48_000, 28, 14
+RATE, SECONDS, BIRDS_START = 48_000, 28, 14
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 TARGET = Path(__file__).parents[1] / "edge/roomtone/demo.opus"
 LINES = {
     2.5: "It has been raining since early this morning.",
     8.0: "Take my voice away, and only the rain is left.",
-    17.0: "Now we are on the bus, and the engine is running.",
+    17.0: "Now the rain has stopped, and the birds are singing.",
     23.0: "Can you still tell where we are?",
 }
 
@@ -53,15 +53,18 @@ def rain(count: int) -> np.ndarray:
     return at_level(wash, 0) + at_level(clicks, -2) + at_level(bubbles, -3)
 
 
-def engine(count: int) -> np.ndarray:
-    """A four-cylinder engine's orders and the road's rumble, heard from inside."""
-    turns = np.cumsum(23 + 1.2 * wander(count, 0.5)) / RATE
-    orders = np.zeros(count)
-    for order in np.arange(1, 16, 0.5):
-        orders += (1 if order % 2 == 0 else 0.3) / order * np.sin(2 * np.pi * (order * turns + rng.random()))
-    rumble = filtered(filtered(rng.normal(size=count), 25, 160), 20, 2500)
-    clatter = filtered(rng.normal(size=count), 400, 1500) * (1 + 0.5 * np.sin(4 * np.pi * turns))
-    return at_level(orders, -2) + at_level(rumble, 0) + at_level(clatter, -22)
+def birds(count: int) -> np.ndarray:
+    """Phrases of whistled glides, near and far, over still air."""
+    songs = np.zeros(count + 2 * RATE)
+    for start in rng.integers(count, size=2 * count // RATE):
+        time = np.arange(round(rng.uniform(0.05, 0.14) * RATE)) / RATE
+        pitch = rng.uniform(2800, 5500) * (1 + rng.uniform(-2, 2) * time + 0.03 * np.sin(rng.uniform(60, 300) * time))
+        note = np.sin(2 * np.pi * np.cumsum(pitch) / RATE) * np.hanning(len(time))
+        phrase = np.tile(np.pad(note, (0, len(time) // 2)), rng.integers(2, 7))
+        songs[start : start + len(phrase)] += rng.lognormal(0, 0.7) * phrase
+    echo = rng.normal(size=RATE // 2) * np.exp(-np.arange(RATE // 2) / (0.1 * RATE))
+    air = filtered(rng.normal(size=count), 60, 500)
+    return at_level(songs[:count], 0) + at_level(signal.fftconvolve(songs, echo)[:count], -8) + at_level(air, -4)
 
 
 def speech(count: int) -> np.ndarray:
@@ -79,8 +82,8 @@ def speech(count: int) -> np.ndarray:
 
 def main() -> None:
     count = SECONDS * RATE
-    turn = np.pi / 2 * np.clip(np.arange(count) / RATE - ENGINE_START + 0.5, 0, 1)
-    clip = at_level(rain(count), -35) * np.cos(turn) + at_level(engine(count), -28) * np.sin(turn) + speech(count)
+    turn = np.pi / 2 * np.clip(np.arange(count) / RATE - BIRDS_START + 0.5, 0, 1)
+    clip = at_level(rain(count), -35) * np.cos(turn) + at_level(birds(count), -35) * np.sin(turn) + speech(count)
     frame = av.AudioFrame.from_ndarray(clip.astype(np.float32)[None], "flt", "mono")
     frame.sample_rate, frame.pts = RATE, 0
     with av.open(str(TARGET), "w", container_options={"fflags": "+bitexact"}) as container:

@@ -33,5 +33,6 @@ def _error(quantized: Model, exact: Model, clip: Floats) -> float:
     if task == "suppress":
         ours, theirs = (VoiceSuppressor(rate, model).process(clip) for model in (quantized, exact))
         return float(np.linalg.norm(ours - theirs) / (np.linalg.norm(clip) + 1e-9))
+    clip = np.resize(clip, max(len(clip), rate))  # a recipe may train on less than the second that a scene needs
     first, second = (SceneClassifier(rate, model).classify(clip) for model in (quantized, exact))
     return sum(abs(first[label] - second[label]) for label in first) / 2

@@ -9,8 +9,7 @@ from .model_file import Model
 from .samples import Floats
 from .spectrum import Synthesizer, power
 
-HOLD_SECONDS = 0.128  # a fricative's highest frequencies outlast what the network hears of it
-_WARY_SECONDS = 0.064  # a stream may begin with a fricative, which is only a hiss until its vowel comes
+HOLD_SECONDS = 0.16  # a fricative's highest frequencies outlast what the network hears of it
 
 
 class Masker:
@@ -67,8 +66,8 @@ class Renderer:
     def reset(self) -> None:
         self.synthesizer.reset()
         self.lead_in = self._delay
-        self._recent_gains = np.ones(round(HOLD_SECONDS / self._framing.hop_seconds), np.float32)
-        self._recent_gains[: round(_WARY_SECONDS / self._framing.hop_seconds)] = 0
+        # As if after a voice: a stream may begin with a fricative, which is only a hiss until its vowel comes.
+        self._recent_gains = np.zeros(round(HOLD_SECONDS / self._framing.hop_seconds), np.float32)
 
     def process(self, spectra: np.ndarray, masks: Floats) -> Floats:
         """At most one hop of samples for each frame. Feeding `latency` samples of silence brings out the last ones."""

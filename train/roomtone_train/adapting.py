@@ -1,16 +1,15 @@
 """Fits a recipe to the user's corpus and to the model that it starts from."""
 
-import tomllib
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from roomtone import ConfigError, load_model, run_folder, schema
+from roomtone import ConfigError, load_model, run_folder
 from roomtone.card import Card
 
 from .clips import BACKGROUNDS, Clip
 from .corpus import data_sources
-from .recipe import Recipe, merge
+from .recipe import Recipe, build_recipe
 
 _STEPS, _BATCH, _RATE_SHARE = 300, 32, 0.25
 
@@ -20,12 +19,7 @@ def for_fine_tuning(recipe: Recipe, overrides: Sequence[str] = ()) -> Recipe:
     rate = recipe.schedule.learning_rate * _RATE_SHARE
     schedule = replace(recipe.schedule, steps=_STEPS, batch=_BATCH, learning_rate=rate)
     values = asdict(replace(recipe, name=f"{recipe.name.removesuffix('-tuned')}-tuned", schedule=schedule))
-    try:
-        for line in overrides:
-            merge(values, tomllib.loads(line))
-        return schema.build(Recipe, values)
-    except ValueError as error:
-        raise ConfigError(f"{' with '.join((recipe.name, *overrides))}: {error}") from None
+    return build_recipe(values, overrides, recipe.name)
 
 
 def for_corpus(recipe: Recipe, clips: Sequence[Clip]) -> Recipe:

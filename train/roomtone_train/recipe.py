@@ -1,6 +1,7 @@
 """A recipe says what to train and how. The shipped ones are the TOML files in `recipes/`."""
 
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -88,16 +89,23 @@ def load_recipe(source: str | Path, overrides: tuple[str, ...] = ()) -> Recipe:
         raise ConfigError(f"{source}: no such recipe; the shipped ones are {', '.join(shipped_names())}")
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise ConfigError(f"{source}: {error}") from None
+    return build_recipe(values, overrides, str(source))
+
+
+def build_recipe(values: dict[str, Any], overrides: Sequence[str], origin: str) -> Recipe:
+    try:
         for line in overrides:
-            merge(values, tomllib.loads(line))
+            _merge(values, tomllib.loads(line))
         return schema.build(Recipe, values)
     except ValueError as error:
-        raise ConfigError(f"{' with '.join((str(source), *overrides))}: {error}") from None
+        raise ConfigError(f"{' with '.join((origin, *overrides))}: {error}") from None
 
 
-def merge(values: dict[str, Any], changes: dict[str, Any]) -> None:
+def _merge(values: dict[str, Any], changes: dict[str, Any]) -> None:
     for key, change in changes.items():
         if isinstance(change, dict) and isinstance(values.get(key), dict):
-            merge(values[key], change)
+            _merge(values[key], change)
         else:
             values[key] = change

@@ -33,7 +33,7 @@ def demo(context: click.Context, mic: bool, out: Path | None, plot: Path | None,
     folder.mkdir(parents=True, exist_ok=True)
     ambience = suppress(DEMO_CLIP, folder / "ambience.wav", overwrite=overwrite)
     voice = suppress(DEMO_CLIP, folder / "voice.wav", keep="voice", overwrite=overwrite)
-    click.echo("The clip is a synthetic voice over synthetic rain, then an engine.\n")
+    click.echo("The clip is a synthetic voice over synthetic rain, then birds.\n")
     click.echo(REPORTS["text"].text(replace(analysis, file=DEMO_CLIP.name)))
     files = {"The clip": DEMO_CLIP, "Voice removed": ambience.target, "Voice alone": voice.target, "Picture": plot}
     for title, path in files.items():
