@@ -26,6 +26,12 @@ def test_a_real_change_is_followed_within_ten_seconds_and_dated_back():
     assert 30 <= time <= 32 and decided <= 40
 
 
+def test_a_quick_return_is_followed_within_ten_seconds_too():
+    assert [(label, decided <= 50) for label, _, decided in changes([A] * 20 + [B] * 20 + [A] * 20)][2:] == [
+        ("a", True)
+    ]
+
+
 def test_a_passing_sound_changes_nothing():
     assert [label for label, *_ in changes(([A] * 20 + [B] * 3) * 5)] == ["a"]
 
