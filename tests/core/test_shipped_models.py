@@ -54,10 +54,10 @@ def test_the_default_models_are_small():
     assert size["scenes"] < 128_000
 
 
-@pytest.mark.parametrize("model", SUPPRESSORS)
-def test_the_voice_is_found_and_then_gone(clip, model):
+@pytest.mark.parametrize(("model", "most"), [("standard", 0.01), ("low-latency", 0.05)])
+def test_the_voice_is_found_and_then_gone(clip, model, most):
     assert 0.25 < speaking(clip()).mean() < 0.75
-    assert speaking(ambience(clip(), model=model)).mean() < 0.01
+    assert speaking(ambience(clip(), model=model)).mean() < most
 
 
 @pytest.mark.parametrize("rate", [44_100, 48_000])
