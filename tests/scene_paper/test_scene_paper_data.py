@@ -9,7 +9,7 @@ from roomtone import ConfigError
 from roomtone_train.corpus import Clip, decode, measured
 from roomtone_train.papers.scenes.datasets import read_edinburgh, read_tau
 from roomtone_train.papers.scenes.mixing import PairOptions, PairPlanner, rms
-from roomtone_train.papers.scenes.scores import CLAIMS, PAPER, Claim, interval, trial_weights
+from roomtone_train.papers.scenes.scores import CLAIMS, PAPER, interval, trial_weights, verdict
 from roomtone_train.papers.scenes.trials import SNRS, Trial, choose_trials
 from roomtone_train.pool import Pool
 
@@ -87,7 +87,7 @@ def test_a_missing_edinburgh_file_or_folder_is_named(edinburgh):
 
 
 def test_trials_are_held_out_and_at_the_papers_snrs(clips):
-    trials = choose_trials(clips, (-30, -30))
+    trials = choose_trials(clips, 10, (-30, -30))
     assert len(trials) == 2
     assert {clip.split for trial in trials for clip in (trial.scene, trial.speech)} == {"test"}
     clean, *noisy = trials[0].mixtures(16000)
@@ -112,7 +112,7 @@ def test_scores_and_intervals_count_recordings_not_clips():
     def accuracy(copies):
         rows = [("bus", i, i % 2) for i in range(20) for _ in range(copies if i % 2 else 1)] + [("park", 99, 1)]
         clips = [Clip(Path(), "place", "test", str(group), scene=scene) for scene, group, _ in rows]
-        return np.array([right for *_, right in rows]) @ trial_weights([Trial(clip, clip, None) for clip in clips])
+        return np.array([right for *_, right in rows]) @ trial_weights([Trial(clip, clip, None, 10) for clip in clips])
 
     assert accuracy(1)[0] == pytest.approx(0.75)
     assert accuracy(30) == pytest.approx(accuracy(1))
@@ -120,7 +120,7 @@ def test_scores_and_intervals_count_recordings_not_clips():
 
 
 @pytest.mark.parametrize(
-    ("within", "low", "high", "verdict"),
+    ("within", "low", "high", "expected"),
     [
         (None, 1, 9, "holds"),
         (None, -3, 9, "undecided"),
@@ -130,12 +130,12 @@ def test_scores_and_intervals_count_recordings_not_clips():
         (5, 6, 9, "fails"),
     ],
 )
-def test_a_verdict_follows_the_interval(within, low, high, verdict):
-    assert Claim("", sum, within).verdict(np.linspace(low, high, 101)) == verdict
+def test_a_verdict_follows_the_interval(within, low, high, expected):
+    assert verdict(np.linspace(low, high, 101), within) == expected
 
 
 def test_the_papers_own_baseline_bears_out_its_claims_but_one():
     contradicted = [
-        claim.text for claim in CLAIMS if claim.verdict(claim.measure(PAPER["baseline"]).repeat(2)) != "holds"
+        claim.text for claim in CLAIMS if verdict(claim.measure(PAPER["baseline"]).repeat(2), claim.within) != "holds"
     ]
     assert contradicted == ["It beats matched training: Denoised - Matched"]

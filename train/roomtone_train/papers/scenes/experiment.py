@@ -15,6 +15,7 @@ import numpy as np
 
 from roomtone import ConfigError
 from roomtone.atomic import replacing
+from roomtone.scenes import MIN_SECONDS
 from roomtone.text import printable
 
 from ...corpus import Clip
@@ -37,7 +38,9 @@ class Experiment:
         if len({(self.recipes[name].front_end, self.recipes[name].frames) for name in CLASSIFIERS}) > 1:
             raise ConfigError("both classifiers need the same front end and frames")
         levels = () if settings.own_level else PairOptions.level_db
-        self.trials = choose_trials(self.clips, levels, settings.per_recording)
+        front_end, frames = self.recipes["baseline"].front_end, self.recipes["baseline"].frames
+        seconds = max(MIN_SECONDS, frames * front_end.average * front_end.framing.hop_seconds)
+        self.trials = choose_trials(self.clips, seconds, levels, settings.per_recording)
         self._claim()
 
     def run(self, name: str) -> Path:

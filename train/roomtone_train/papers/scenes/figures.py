@@ -11,7 +11,7 @@ from roomtone.plot import Spectrogram
 
 from .experiment import Arrays
 from .scores import Columns, interval
-from .trials import SECONDS, SNRS
+from .trials import SNRS
 
 _RANGE_DB = 65
 
@@ -34,7 +34,7 @@ def draw_example(example: Arrays, sample_rate: int, path: Path) -> None:
     panels = figure.subplots(1, len(sounds), sharey=True)
     for axes, title, picture in zip(panels, sounds, pictures, strict=True):
         style = {"origin": "lower", "aspect": "auto", "cmap": "magma", "vmin": top - _RANGE_DB, "vmax": top}
-        image = axes.imshow(picture, extent=(0, SECONDS, 0, spectrogram.top_hz / 1000), **style)
+        image = axes.imshow(picture, extent=(0, len(scene) / sample_rate, 0, spectrogram.top_hz / 1000), **style)
         axes.set(title=title, xlabel="seconds")
     panels[0].set_ylabel("kHz")
     figure.colorbar(image, ax=panels, label="dB", pad=0.015)

@@ -1,5 +1,6 @@
 """roomtone's own pipeline on the same mixtures, in int8 through the runtime."""
 
+import hashlib
 import subprocess
 import sys
 from pathlib import Path
@@ -35,7 +36,7 @@ def score_ours(experiment: Experiment, source: str | None = None, minutes: float
         return np.array([max(experiment.labels, key=answer.__getitem__) for answer in answers])
 
     print(f"{model.card.name}: scoring noisy clips", file=sys.stderr)
-    parts = experiment.for_each_trial(f"ours/{model.digest[:16]}", guesses)
+    parts = experiment.for_each_trial(f"ours/{hashlib.sha256(model.to_bytes()).hexdigest()[:16]}", guesses)
     experiment.store("results/ours", {"guesses": np.concatenate(list(parts))})
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from .experiment import Experiment
-from .scores import CLAIMS, COLUMNS, PAPER, Claim, Scores, interval, mean_over
+from .scores import CLAIMS, COLUMNS, PAPER, Scores, interval, mean_over, verdict
 from .trials import CONDITIONS
 
 _TITLES = {"baseline": "DCASE 2019 baseline", "atrous": "Attentive atrous CNN"}
@@ -26,29 +26,34 @@ def markdown(experiment: Experiment, scores: Scores) -> str:
         ]
         parts += [f"### Table 2: {_TITLES[network]}", _table(("SNR", *COLUMNS, "roomtone"), rows)]
     if scores.deviation:
-        rows = [(name, *(_cell(curve[i]) for curve in scores.deviation.values())) for i, name in enumerate(CONDITIONS)]
-        parts += ["### Figure 4: mean square error of the log-mel bands, dB²", _table(("SNR", *scores.deviation), rows)]
+        noisy, denoised = scores.deviation.values()
+        rows = [(c, _cell(a), _cell(b), _judged(a - b)) for c, a, b in zip(CONDITIONS, noisy, denoised, strict=True)]
+        header = ("SNR", *scores.deviation, "Denoised is closer")
+        parts += ["### Figure 4: mean square error of the log-mel bands, dB²", _table(header, rows)]
     parts += ["### Conclusions", _table(("Claim and measure, in points", *_TITLES.values()), _conclusions(scores))]
     steps = ", ".join(f"{run} {count}" for run, count in scores.steps.items())
     return "\n\n".join([*parts, f"Training steps: {steps}."]) + "\n"
 
 
 def _conclusions(scores: Scores) -> Iterable[Sequence[str]]:
-    def judged(claim: Claim, network: str, published: bool = True) -> str:
-        score = claim.measure(scores.accuracy[network])
-        text = _cell(score, claim.measure(PAPER[network]) if published else None, "+")
-        return text if np.isnan(score[0]) else f"**{claim.verdict(score)}** {text}"
-
     for claim in CLAIMS:
-        yield claim.text, *(judged(claim, network) for network in _TITLES)
+        measures = ((claim.measure(scores.accuracy[name]), claim.measure(PAPER[name])) for name in _TITLES)
+        yield claim.text, *(_judged(*pair, claim.within) for pair in measures)
+    leads = (table["atrous"]["Noisy"][0] - table["baseline"]["Noisy"][0] for table in (scores.accuracy, PAPER))
+    yield "The atrous CNN is better on clean scenes: atrous - baseline", "", _judged(*leads)
     for rival in ("Multi-SNR", "Denoised"):
-        claim = Claim(f"Not the paper's: roomtone - {rival}", lambda c: mean_over(scores.ours - c[rival]))  # noqa: B023
-        yield claim.text, *(judged(claim, network, published=False) for network in _TITLES)
+        margins = (mean_over(scores.ours - scores.accuracy[name][rival]) for name in _TITLES)
+        yield f"Our own: roomtone - {rival}", *map(_judged, margins)
+
+
+def _judged(score: np.ndarray, published: np.ndarray | None = None, within: float | None = None) -> str:
+    text = _cell(score, published, "+")
+    return text if np.isnan(score[0]) else f"**{verdict(score, within)}** {text}"
 
 
 def _cell(score: np.ndarray, published: np.ndarray | None = None, sign: str = "") -> str:
-    low, high = interval(score)
-    text = _ABSENT if np.isnan(score[0]) else f"{score[0]:{sign}.1f} ({low:z.0f} to {high:z.0f})"
+    (low, high), places = interval(score), 1 if sign else 0  # a verdict can turn on a tenth
+    text = _ABSENT if np.isnan(score[0]) else f"{score[0]:{sign}.1f} ({low:z.{places}f} to {high:z.{places}f})"
     return text if published is None or np.isnan(published[0]) else f"{text} *{published[0]:{sign}.1f}*"
 
 

@@ -81,19 +81,21 @@ class Scores:
 
 @dataclass(frozen=True)
 class Claim:
-    """It holds if `measure` is above 0 or, given `within`, no further than that from 0."""
+    """A conclusion of the paper, as a difference between cells of Table 2 for `verdict` to judge."""
 
     text: str
     measure: Callable[[Columns], np.ndarray]
     within: float | None = None
 
-    def verdict(self, score: np.ndarray) -> str:
-        low, high = interval(score)
-        if self.within is None:
-            holds, fails = low > 0, high < 0
-        else:
-            holds, fails = -self.within < low and high < self.within, low > self.within or high < -self.within
-        return "holds" if holds else "fails" if fails else "undecided"
+
+def verdict(score: np.ndarray, within: float | None = None) -> str:
+    """Whether the interval shows the score to be above 0 or, given `within`, no further than that from 0."""
+    low, high = interval(score)
+    if within is None:
+        holds, fails = low > 0, high < 0
+    else:
+        holds, fails = -within < low and high < within, low > within or high < -within
+    return "holds" if holds else "fails" if fails else "undecided"
 
 
 def mean_over(score: np.ndarray, snrs: Sequence[int] = SNRS) -> np.ndarray:

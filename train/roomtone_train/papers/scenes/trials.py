@@ -1,4 +1,4 @@
-"""The test mixtures: each test clip's first ten seconds under one utterance, at each of the paper's SNRs."""
+"""The test mixtures: the start of each test clip under one utterance, at each of the paper's SNRs."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -12,7 +12,6 @@ from ... import corpus
 from ...corpus import Clip
 from .mixing import rms, scene_labels
 
-SECONDS = 10
 SNRS = (30, 20, 10, 5, 0, -5, -10)
 CONDITIONS = ("Clean", *(f"{snr} dB" for snr in SNRS))
 
@@ -24,12 +23,12 @@ class Trial:
     scene: Clip
     speech: Clip
     level_db: float | None
+    seconds: float
 
     def sounds(self, sample_rate: int) -> tuple[Floats, Floats]:
         """The scene and the voice at equal power, each cut or repeated to length."""
-        scene, voice = (
-            np.resize(corpus.decode(c, sample_rate), SECONDS * sample_rate) for c in (self.scene, self.speech)
-        )
+        length = round(self.seconds * sample_rate)
+        scene, voice = (np.resize(corpus.decode(c, sample_rate), length) for c in (self.scene, self.speech))
         if self.level_db is not None:
             scene *= 10 ** (self.level_db / 20) / rms(scene)
         return scene, voice * (rms(scene) / rms(voice))
@@ -40,7 +39,9 @@ class Trial:
         return [scene, *(scene + voice * 10 ** (-snr / 20) for snr in SNRS)]
 
 
-def choose_trials(clips: list[Clip], level_db: tuple[float, ...], per_recording: int | None = None) -> list[Trial]:
+def choose_trials(
+    clips: list[Clip], seconds: float, level_db: tuple[float, ...], per_recording: int | None = None
+) -> list[Trial]:
     """Seeded, and made from the list of clips alone, so that every stage and machine gets the same ones."""
     labels, taken, rng = scene_labels(clips), Counter[tuple[str, str]](), np.random.default_rng(0)
     speech = [clip for clip in clips if clip.split == "test" and clip.kind == "speech"]
@@ -54,5 +55,5 @@ def choose_trials(clips: list[Clip], level_db: tuple[float, ...], per_recording:
         taken[clip.scene, clip.group] += 1
         if per_recording is None or taken[clip.scene, clip.group] <= per_recording:
             level = rng.uniform(min(level_db), max(level_db)) if level_db else None
-            trials.append(Trial(clip, speech[rng.integers(len(speech))], level))
+            trials.append(Trial(clip, speech[rng.integers(len(speech))], level, seconds))
     return trials
