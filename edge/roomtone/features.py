@@ -46,12 +46,23 @@ class FrontEnd:
         spacing = np.float32(frequencies[1])  # makes a band the mean of its bins, whatever the window
         return mel_filterbank(frequencies, self.bands, self.low_hz, self.high_hz).astype(np.float32) * spacing
 
+    @cached_property
+    def _triangles(self) -> tuple[np.ndarray, Floats, np.ndarray]:
+        """Each band's bins and weights. A matrix product would wake BLAS threads, which then spin on every core."""
+        used = self.filterbank.T > 0
+        used[:, 0] |= ~used.any(axis=1)  # a band may fall between two bins
+        bands, bins = np.nonzero(used)
+        return bins, self.filterbank[bins, bands], np.searchsorted(bands, np.arange(self.bands))
+
     def band_power(self, power: Floats) -> Floats:
         """`(frames * average, bins or more)` to `(frames, bands)`."""
         power = power[:, : self.bins]
         if self.average > 1:
             power = power.reshape(-1, self.average, self.bins).mean(axis=1)
-        return power @ self.filterbank if self.mel else power
+        if not self.mel:
+            return power
+        bins, weights, starts = self._triangles
+        return np.add.reduceat(power.take(bins, axis=1) * weights, starts, axis=1)
 
     def scaled_log(self, band_power: Floats) -> Floats:
         return (10 * np.log10(band_power + 10 ** (self.floor_db / 10)) - self.offset_db) / self.scale_db

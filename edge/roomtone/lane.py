@@ -23,9 +23,9 @@ class Lane:
         self._shape = (size,) if network.tabled and bands <= framing.bins else None
         stream = np.zeros(kept + size, np.float32)
         self._past, self._fresh, self._newest = stream[:kept], stream[kept:], stream[size:]
-        self._frames = np.ndarray((count, framing.window), np.float32, stream, 0, (4 * framing.hop, 4))
-        self._window = np.tile(framing.analysis_window(), (count, 1))
-        self._windowed = np.empty_like(self._window)
+        self._window = framing.analysis_window()
+        self._windowed = np.empty((count, framing.window), np.float32)
+        self._frames = [(stream[row * framing.hop :][: framing.window], out) for row, out in enumerate(self._windowed)]
         self._spectra = np.empty((count, framing.bins), np.complex64)
         self._power = np.empty(self._spectra.shape, np.float32)
         self._levels = top_bits(self._power)[:, :bands]
@@ -51,7 +51,9 @@ class Lane:
         power = self._power
         self._past[...] = self._newest
         self._fresh[...] = samples
-        fourier.forward_kernel(np.multiply(self._frames, self._window, self._windowed), fourier.UNSCALED, self._spectra)
+        for frame, windowed in self._frames:
+            np.multiply(frame, self._window, windowed)
+        fourier.forward_kernel(self._windowed, fourier.UNSCALED, self._spectra)
         np.absolute(self._spectra, power)
         np.square(power, power)
         self._network.input_table.take(self._levels, None, self._graph.features, "clip")

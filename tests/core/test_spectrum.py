@@ -32,6 +32,12 @@ def test_spectra_are_numpys():
     np.testing.assert_allclose(Analyzer(framing).process(audio)[-1], expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("bands", [40, 250])  # of 250, some hold no bin
+def test_bands_are_the_filterbanks_product(bands):
+    front_end, bins = FrontEnd(bands=bands, mel=True), np.random.default_rng(0).random((5, 257), np.float32)
+    np.testing.assert_allclose(front_end.band_power(bins), bins @ front_end.filterbank, rtol=1e-5)
+
+
 def test_a_mel_band_is_the_mean_of_its_bins():
     front_end = FrontEnd(bands=40, mel=True)
     np.testing.assert_allclose(front_end.band_power(np.ones((1, 257), np.float32)), 1, rtol=0.1)
