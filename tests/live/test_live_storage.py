@@ -113,10 +113,12 @@ def test_nothing_is_deleted_if_that_would_not_free_the_reserve(small_disk):
 
 
 def test_a_hung_disk_drops_and_counts_audio_instead_of_holding_up_the_listener(tmp_path, monkeypatch):
-    release = threading.Event()
-    monkeypatch.setattr("os.fsync", lambda _: release.wait())
+    hung, release = threading.Event(), threading.Event()
+    monkeypatch.setattr("os.fsync", lambda _: (hung.set(), release.wait()))
     recorder = Recorder(RecordConfig(str(tmp_path), reserve_mb=0), RATE, 1, patient=False)
-    for _ in range(60):
+    recorder.write(noise(1))
+    assert hung.wait(30)
+    for _ in range(59):
         recorder.write(noise(1))
     release.set()
     recorder.close()
