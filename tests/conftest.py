@@ -24,9 +24,12 @@ def program():
     return lambda name: shutil.which(name) or pytest.skip(f"{name} is not installed")
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
+def _forbidding_skips():
     report = yield
     if report.skipped and os.environ.get("ROOMTONE_NO_SKIPS"):
         report.outcome, report.longrepr = "failed", f"this run allows no skips: {report.longrepr[-1]}"
     return report
+
+
+# A test can skip as it runs, and a whole file as it is collected.
+pytest_runtest_makereport = pytest_make_collect_report = pytest.hookimpl(wrapper=True)(_forbidding_skips)
