@@ -53,4 +53,6 @@ class VoiceDetector:
 
     def process_spectra(self, spectra: np.ndarray) -> Floats:
         """As `process`, for a stream that an `Analyzer` with this `framing` has already transformed."""
+        if not spectra.size:
+            return np.empty(0, np.float32)
         return self._network.process(power(spectra, self._bins)).ravel()

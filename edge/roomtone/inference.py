@@ -13,6 +13,7 @@ from .model_file import Model
 from .samples import Floats
 
 _STEPS_A_CALL = (64, 16, 4)
+_WORTH_A_GRAPH = 64  # opening a longer graph costs about as much as this many single steps
 
 
 class StreamingNetwork:
@@ -33,6 +34,7 @@ class StreamingNetwork:
             self.input_table = _input_table(self._front_end, self.graph.input_coding)
             self.output_table = activation(self.graph.coding("output").decode(np.arange(256).astype(np.int8)))
         self._longer: dict[int, Graph] = {}
+        self._wanted = dict.fromkeys(_STEPS_A_CALL, 0)  # steps that each would have run by now
         self.reset()
 
     def reset(self) -> None:
@@ -68,6 +70,9 @@ class StreamingNetwork:
             if done + steps > len(codes):
                 continue
             if steps not in self._longer:
+                self._wanted[steps] += len(codes) - done
+                if self._wanted[steps] < _WORTH_A_GRAPH:
+                    continue
                 self._longer[steps] = Graph(self._model, steps)
             graph = self._longer[steps]
             graph.take_states(self.graph)

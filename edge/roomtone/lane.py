@@ -1,4 +1,4 @@
-"""The fast lane, for the usual live call: exactly one step of mono audio.
+"""The fast lane, for the usual live call: exactly one step of audio.
 
 At that size, making arrays and views costs more than the arithmetic. A lane makes them once, then does what the
 general path does, bit for bit and on the same state, so a stream can pass from one to the other at any chunk.
@@ -19,26 +19,22 @@ class Lane:
     def __init__(self, analyzer: Analyzer, network: StreamingNetwork) -> None:
         self._analyzer, self._network, self._graph = analyzer, network, network.graph
         framing, (count, bands) = analyzer.framing, network.graph.features.shape
-        kept, size = framing.window - framing.hop, count * framing.hop
-        self._shape = (size,) if network.tabled and bands <= framing.bins else None
-        stream = np.zeros(kept + size, np.float32)
-        self._past, self._fresh, self._newest = stream[:kept], stream[kept:], stream[size:]
-        self._window = framing.analysis_window()
-        self._windowed = np.empty((count, framing.window), np.float32)
-        self._frames = [(stream[row * framing.hop :][: framing.window], out) for row, out in enumerate(self._windowed)]
-        self._spectra = np.empty((count, framing.bins), np.complex64)
-        self._power = np.empty(self._spectra.shape, np.float32)
-        self._levels = top_bits(self._power)[:, :bands]
+        self._size = count * framing.hop if network.tabled and bands <= framing.bins else None
+        self._newest = np.empty(0, np.float32)
+        self._shape: tuple[int, ...] | None = None
         self._codes = network.graph.output.view(np.uint8)
 
     def takes(self, samples: Floats) -> bool:
-        if samples.shape != self._shape:
-            return False
         pending = self._analyzer.pending
         if pending is self._newest:
-            return True
-        if pending is None or pending.shape != self._newest.shape or self._network.pending is not None:
+            return samples.shape == self._shape
+        if len(samples) != self._size or pending is None or self._network.pending is not None:
             return False
+        framing = self._analyzer.framing
+        if pending.shape != (framing.window - framing.hop, *samples.shape[1:]):
+            return False
+        if samples.shape != self._shape:
+            self._lay_out(samples.shape)
         self._newest[...] = pending
         self._analyzer.pending = self._newest
         return True
@@ -47,44 +43,73 @@ class Lane:
         self._step(samples)
         return self._network.output_table.take(self._codes)
 
+    def _lay_out(self, shape: tuple[int, ...]) -> None:
+        framing, (count, bands) = self._analyzer.framing, self._graph.features.shape
+        self._shape, (size, *channels), kept = shape, shape, framing.window - framing.hop
+        planes = np.zeros((*channels, kept + size), np.float32)
+        self._past, self._fresh, self._newest = planes.T[:kept], planes.T[kept:], planes.T[size:]
+        self._window = framing.analysis_window()
+        self._windowed = np.empty((*channels, count, framing.window), np.float32)
+        self._frames = [
+            (planes[..., row * framing.hop :][..., : framing.window], self._windowed[..., row, :])
+            for row in range(count)
+        ]
+        self._spectra = np.empty((*channels, count, framing.bins), np.complex64)
+        self._heard = self._spectra[..., : bands + 1]  # with Nyquist's bin, it is all of them at the model's rate
+        self._each_power = np.empty(self._heard.shape, np.float32)
+        self._power = np.empty(self._heard.shape[1:], np.float32) if channels else self._each_power
+        self._channel_count = np.array(channels, np.float32)
+        self._levels = top_bits(self._power)[:, :bands]
+
     def _step(self, samples: Floats) -> None:
-        power = self._power
+        power = self._each_power
         self._past[...] = self._newest
         self._fresh[...] = samples
         for frame, windowed in self._frames:
             np.multiply(frame, self._window, windowed)
         fourier.forward_kernel(self._windowed, fourier.UNSCALED, self._spectra)
-        np.absolute(self._spectra, power)
+        np.absolute(self._heard, power)
         np.square(power, power)
+        if power is not self._power:
+            np.divide(np.add.reduce(power), self._channel_count, self._power)
         self._network.input_table.take(self._levels, None, self._graph.features, "clip")
         self._graph.step()
 
 
 class SuppressingLane(Lane):
-    """Samples to samples, at the model's own rate."""
+    """Samples to samples."""
 
     def __init__(self, analyzer: Analyzer, masker: Masker, renderer: Renderer) -> None:
         super().__init__(analyzer, masker.network)
-        framing, card = analyzer.framing, masker.card
+        framing, card, self._renderer = analyzer.framing, masker.card, renderer
         plain = card.output == "mask_logits" and not card.look_ahead and framing.fall == framing.hop
-        if not (self._shape and plain and framing.bins == masker.network.width):
-            self._shape = None
-            return
-        self._synthesizer = renderer.synthesizer
-        self._gains = renderer.kept(masker.network.output_table).astype(np.complex64)
-        self._spectrum, self._frame = self._spectra[0], self._windowed[0]
-        self._sounding = self._frame[-2 * framing.hop :]
-        self._shaped = np.empty_like(self._sounding)
-        self._head, self._tail = np.split(self._shaped, 2)
-        self._overlap = np.empty_like(self._tail)
+        if not (plain and card.front_end.bands + 1 >= masker.network.width <= framing.bins):
+            self._size = None
 
     def process(self, samples: Floats) -> Floats:
         """Only once the renderer's lead-in has passed."""
         self._step(samples)
-        spectrum, synthesizer = self._spectrum, self._synthesizer
-        np.multiply(spectrum, self._gains.take(self._codes), spectrum)
+        renderer, spectrum, synthesizer = self._renderer, self._spectrum, self._renderer.synthesizer
+        self._gain_table.take(self._codes, None, self._masked, "clip")
+        if self._above.size:
+            masks = self._network.output_table.take(self._top_codes)
+            self._above[...] = renderer.kept(renderer.gains_above(self._top_power, masks))
+        np.multiply(spectrum, self._gains, spectrum)
         fourier.inverse_kernel(spectrum, fourier.UNSCALED, self._frame)
         self._overlap[...] = synthesizer.tail
         np.multiply(self._sounding, synthesizer.window, self._shaped)
         synthesizer.tail = self._tail
-        return self._head + self._overlap
+        return (self._head + self._overlap).T
+
+    def _lay_out(self, shape: tuple[int, ...]) -> None:
+        super()._lay_out(shape)
+        framing, width = self._analyzer.framing, self._network.width
+        self._gain_table = self._renderer.kept(self._network.output_table).astype(np.complex64)
+        self._gains = np.empty(framing.bins, np.complex64)
+        self._masked, self._above = self._gains[:width], self._gains[width:]
+        self._top_codes, self._top_power = self._codes[None, width // 2 :], self._power[:, width // 2 : width]
+        self._spectrum, self._frame = self._spectra[..., 0, :], self._windowed[..., 0, :]
+        self._sounding = self._frame[..., -2 * framing.hop :]
+        self._shaped = np.empty_like(self._sounding)
+        self._head, self._tail = np.split(self._shaped, 2, axis=-1)
+        self._overlap = np.empty_like(self._tail)

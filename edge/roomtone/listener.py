@@ -108,10 +108,12 @@ class Listener:
 
     def _hear(self, samples: Floats) -> list[Event]:
         spectra = {framing: analyzer.process(samples) for framing, analyzer in self._analyzers.items()}
-        masked = {digest: masker.process(spectra[masker.framing]) for digest, masker in self._maskers.items()}
         self._heard += len(samples)
         detector, shared = self._detector, self._detector.framing
         events = self._voice_events(detector.process_spectra(spectra[shared]) if shared else detector.process(samples))
+        if not any(frames.size for frames in spectra.values()):
+            return events
+        masked = {digest: masker.process(spectra[masker.framing]) for digest, masker in self._maskers.items()}
         behind = self.scene_model.suppressor
         for patch in self._scorer.process(*masked[behind.digest] if behind else (spectra[self._scorer.framing],)):
             events += self._tracker.step(patch, self.time)

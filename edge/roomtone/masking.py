@@ -82,16 +82,19 @@ class Renderer:
     def kept(self, masks: Floats) -> Floats:
         return 1 - masks if self._keep_voice else masks
 
-    def _widened(self, spectra: np.ndarray, masks: Floats) -> Floats:
-        """Above the model's range, one gain follows its top octave, holding each dip for a moment."""
-        count, heard = masks.shape
-        weights = power(spectra[..., heard // 2 :], heard - heard // 2)
-        weights += 1e-20
-        gains = np.add.reduce(weights * masks[:, heard // 2 :], axis=1) / np.add.reduce(weights, axis=1)
+    def gains_above(self, top_power: Floats, top_masks: Floats) -> Floats:
+        """Above the model's range, one gain for each frame follows its top octave, holding each dip for a moment."""
+        weights, count = top_power + 1e-20, len(top_masks)
+        gains = np.add.reduce(weights * top_masks, axis=1) / np.add.reduce(weights, axis=1)
         gains = np.concatenate((self._recent_gains, gains))
         self._recent_gains = gains[count:]
         spans = np.ndarray((count, len(self._recent_gains) + 1), np.float32, gains, 0, (4, 4))
+        return np.minimum.reduce(spans, axis=1)
+
+    def _widened(self, spectra: np.ndarray, masks: Floats) -> Floats:
+        count, heard = masks.shape
+        top_power = power(spectra[..., heard // 2 :], heard - heard // 2)
         widened = np.empty((count, spectra.shape[-1]), np.float32)
         widened[:, :heard] = masks
-        widened[:, heard:] = np.minimum.reduce(spans, axis=1, keepdims=True)
+        widened[:, heard:] = self.gains_above(top_power, masks[:, heard // 2 :])[:, None]
         return widened

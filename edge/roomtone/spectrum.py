@@ -94,6 +94,8 @@ class Analyzer:
             ) from None
         count = (len(stream) - window) // hop + 1
         self.pending = stream[count * hop :]
+        if not count:
+            return np.empty((*stream.shape[1:], 0, self.framing.bins), np.complex64)
         # Overlapping views, made directly: as_strided costs more than the FFT.
         if stream.ndim == 1:
             frames = np.ndarray((count, window), np.float32, stream, 0, (4 * hop, 4))

@@ -45,12 +45,17 @@ def test_any_cutting_gives_the_same_sound(clip, rate, channels, model, keep, siz
     np.testing.assert_allclose(through(suppressor, cut(audio, sizes)), through(suppressor, [audio]), atol=1e-6)
 
 
-@pytest.mark.parametrize(("model", "hop"), [("standard", 256), ("low-latency", 64)])
-def test_a_stream_can_enter_and_leave_the_fast_lane(clip, model, hop):
-    audio, sizes = excerpt(clip, 16_000, None, 3), [hop] * 9 + [1, hop, hop - 1, 2 * hop, 512, 512, 256, 512]
-    suppressor, detector = VoiceSuppressor(model=model), VoiceDetector()
-    assert np.array_equal(through(suppressor, cut(audio, sizes)), through(suppressor, [audio]))
-    assert np.array_equal(np.concatenate([*map(detector.process, cut(audio, sizes))]), VoiceDetector().process(audio))
+@pytest.mark.parametrize(("rate", "channels"), [(16_000, None), (16_000, 1), (44_100, None), (48_000, 2), (48_000, 5)])
+@pytest.mark.parametrize(("model", "keep"), [("standard", "ambience"), ("low-latency", "voice")])
+def test_a_stream_can_enter_and_leave_the_fast_lane(clip, model, keep, rate, channels):
+    suppressor, detector = VoiceSuppressor(rate, model, keep), VoiceDetector(rate)
+    hop, step = (round(stage.hop_seconds * rate) for stage in (suppressor, detector))
+    sizes = [hop] * 9 + [1, hop, hop - 1, -11 * hop % step, step, step, step // 2, step, step // 2]
+    for audio in (excerpt(clip, rate, channels, 2), excerpt(clip, rate, 3, 0.5)):  # the next stream may be wider
+        assert np.array_equal(through(suppressor, cut(audio, sizes)), through(suppressor, [audio]))
+        stepwise = np.concatenate([*map(detector.process, cut(audio, sizes))])
+        assert np.array_equal(stepwise, VoiceDetector(rate).process(audio))
+        detector.reset()
 
 
 @given(rates, channel_counts, suppressors, st.floats(0, 0.5))
