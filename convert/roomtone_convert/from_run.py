@@ -7,12 +7,12 @@ import numpy as np
 
 from roomtone import Model, ModelError, load_model, run_folder
 from roomtone.card import Card, SuppressorLink
-from roomtone.graph import Coding, Graph
 from roomtone.model_file import NETWORK, SUPPRESSOR, built_in_names
 
 from . import parity
 from .calibration import network_inputs
 from .quantize import exported, to_tflite
+from .states import with_matching_states
 
 
 def convert_run(folder: Path, *, int8: bool = True, max_error: float | None = None, link: bool = False) -> Model:
@@ -26,7 +26,7 @@ def convert_run(folder: Path, *, int8: bool = True, max_error: float | None = No
             clips = list(calibration["audio"])
         held_out, seen = clips[::4], [clip for index, clip in enumerate(clips) if index % 4]
         quantized = Model(card, {**parts, NETWORK: to_tflite(saved_model, network_inputs(exact, seen))})
-    _check_states(quantized)
+    quantized = with_matching_states(quantized)
     error = parity.int8_error(quantized, exact, held_out)
     parity.check(error, card.task, max_error)
     return replace(quantized, card=replace(card, scores=card.scores | {"int8_error": round(error, 4)}))
@@ -51,12 +51,3 @@ def _with_suppressor(card: Card, link: bool) -> tuple[Card, dict[str, bytes]]:
     suppressor = load_model(name if built_in else converted, "suppress")
     card = replace(card, suppressor=SuppressorLink(suppressor.card.name, suppressor.digest))
     return card, {} if link and built_in else {SUPPRESSOR: suppressor.to_bytes()}
-
-
-def _check_states(model: Model) -> None:
-    """The runtime hands a state back untouched, so it must mean the same going in as coming out."""
-    graph = Graph(model)
-    for state in model.card.states:
-        into, out = Coding(*graph.inputs[state.input]["quantization"]), graph.coding(state.output)
-        if into.zero_point != out.zero_point or not np.isclose(into.scale, out.scale, rtol=0.002):
-            raise ModelError(f"{state.input} is quantised as {into} going in and {out} coming out")
