@@ -1,4 +1,3 @@
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -6,16 +5,16 @@ import numpy as np
 from sounds import place, roomtone, write
 
 from roomtone import SceneClassifier, load_model
-from roomtone_train import corpus, fit
+from roomtone_train import batches, corpus
 from roomtone_train.corpus import Clip
 from roomtone_train.objectives import OBJECTIVES
 from roomtone_train.pool import Pool
 from roomtone_train.recipe import load_recipe
 
 
-def test_a_resumed_run_hears_the_same_mixtures_across_redraws(monkeypatch, tmp_path):
+def test_a_resumed_run_hears_the_same_mixtures_across_redraws(monkeypatch):
     monkeypatch.setattr(corpus, "decode", lambda clip, rate: place("hum", clip.seconds, int(clip.group)))
-    monkeypatch.setattr(fit, "_HEARINGS", 0.1)  # two steps to a draw
+    monkeypatch.setattr(batches, "_HEARINGS", 0.1)  # two steps to a draw
     clips = [
         Clip(Path(), ("speech", "noise")[n % 2], "valid" if n < 4 else "train", str(n), speech=((0, 1),), seconds=2)
         for n in range(60)
@@ -24,11 +23,9 @@ def test_a_resumed_run_hears_the_same_mixtures_across_redraws(monkeypatch, tmp_p
 
     def heard(first, steps):
         objective = OBJECTIVES["voice"](recipe, Pool(clips, 16_000, hours=0.01))
-        trainer = fit.Trainer(objective, tmp_path)
-        trainer._progress = replace(trainer._progress, step=first)
         return [
             (np.array(objective.mixer(plan)["mixture"]), set(np.flatnonzero(objective.pool.lengths)))
-            for plan in islice(trainer._plans(), steps)
+            for plan in islice(batches.batches(objective, first), steps)
         ]
 
     whole, resumed = heard(0, 5), heard(3, 2)

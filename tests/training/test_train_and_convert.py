@@ -1,17 +1,23 @@
 """From a tiny made-up corpus to an int8 model."""
 
 import csv
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
 
 from roomtone import ConfigError, ModelError, VoiceDetector, load_model
 from roomtone.audio_files import AudioWriter, read_audio
+from roomtone.graph import Graph
+from roomtone.model_file import NETWORK
 from roomtone.recordings import DEMO_CLIP
 from roomtone_convert.from_run import convert_run
-from roomtone_train import fit
+from roomtone_convert.states import move_zero_point, with_matching_states
+from roomtone_train import batches, fit
 from roomtone_train.corpus import read_corpus
 from roomtone_train.mixing import Mixer
+from roomtone_train.objectives import OBJECTIVES
 from roomtone_train.planning import CELL, Planner
 from roomtone_train.pool import Pool
 from roomtone_train.recipe import Mixing, load_recipe
@@ -73,6 +79,28 @@ def test_an_interrupted_run_resumes_to_the_same_weights(clips, tmp_path, monkeyp
         fit.train(load_recipe("neural"), clips, tmp_path / "resumed")
 
 
+def test_repeats_deal_out_each_example_that_often_and_resume_in_place(clips, monkeypatch):
+    monkeypatch.setattr(batches, "_ROUND_BYTES", 250_000)  # three batches
+    recipe = load_recipe("neural", (*TINY, "schedule.repeats=2"))
+    objective = OBJECTIVES["voice"](recipe, Pool(clips, 16_000))
+    whole = list(islice(batches.batches(objective, 0), 9))
+    hearings = np.unique([batch["hiss_start"] for batch in whole[:6]], return_counts=True)[1]
+    assert hearings.tolist() == [2] * 6
+    assert not np.isin(whole[6]["hiss_start"], [batch["hiss_start"] for batch in whole[:6]]).any()
+    np.testing.assert_equal(list(islice(batches.batches(objective, 7), 2)), whole[7:])
+    unprepared = {name: values for name, values in whole[8].items() if name not in ("features", "prepared")}
+    np.testing.assert_allclose(objective(whole[8])["logits"], objective(unprepared)["logits"], atol=0.01)
+
+
+def test_a_murmur_alone_is_heard_only_in_quiet_examples_and_is_not_speech(clips):
+    mixing = Mixing(voice_share=0.5, murmur_share=1, level_db=(-80, -40), quietest_faint_db=-60)
+    plan = Planner(Pool(clips, 16_000), mixing, "train").plan(np.random.default_rng(0), 200)
+    voice, other = (plan["gain"][:, track].any(axis=1) for track in (0, 1))
+    alone = other & ~voice
+    assert alone.sum() > 20 and not plan["speech"][alone].any()
+    assert plan["level"][alone].max() < 1e-3 and plan["voice_db"][alone].max() <= 3
+
+
 def test_a_time_limit_ends_in_a_finished_run(clips, tmp_path):
     recipe = load_recipe("low-latency", ("schedule.batch=2", "mixing.seconds=0.256", "network.units=[16]"))
     assert np.isfinite(fit.train(recipe, clips, tmp_path, minutes=0.002)["loss"])
@@ -90,6 +118,20 @@ def test_shipped_weights_convert_again_unless_int8_loses_too_much(clips, tmp_pat
     assert load_model(tmp_path / "again").card.many_steps
     with pytest.raises(ModelError, match="lost too much"):
         convert_run(tmp_path, max_error=1e-6)
+
+
+def test_a_state_whose_ends_are_one_code_apart_is_mended():
+    shipped = load_model("low-latency")  # the ends of its first state differ in scale, so one can be moved alone
+    coding = Graph(shipped).coding(shipped.card.states[0].output)
+
+    def moved(codes):
+        network = bytearray(shipped.part(NETWORK))
+        move_zero_point(network, coding, coding.zero_point + codes)
+        return replace(shipped, parts={NETWORK: bytes(network)})
+
+    assert moved(-1).digest != with_matching_states(moved(-1)).digest == shipped.digest
+    with pytest.raises(ModelError, match="going in"):
+        with_matching_states(moved(2))
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,7 @@
 """The training loop: seeded, resumable and optionally limited in time."""
 
-import math
 import sys
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -15,11 +12,11 @@ import numpy as np
 from roomtone import ConfigError, RoomtoneError, run_folder
 from roomtone.atomic import replacing
 
+from .batches import batches
 from .corpus import Clip
 from .objectives import OBJECTIVES, Objective
 from .objectives.base import Results
 from .optimizers import make_optimizer
-from .planning import Plan
 from .pool import HOURS, Pool
 from .recipe import Recipe
 from .runs import CHECKPOINT, open_run
@@ -29,7 +26,6 @@ _CHECKPOINT_SECONDS = 60
 _VALIDATION_BATCHES = 16
 _CALIBRATION_CLIPS = 128
 _WARM_UP = 0.02
-_HEARINGS = 10  # of a partial pool, before it is redrawn
 
 
 @dataclass
@@ -65,8 +61,7 @@ def train(
 class Trainer:
     def __init__(self, objective: Objective, folder: Path) -> None:
         self._objective, self._folder, self._schedule = objective, folder, objective.recipe.schedule
-        self._planner, held_out = objective.planner("train"), objective.planner("valid")
-        rng = np.random.default_rng(0)
+        held_out, rng = objective.planner("valid"), np.random.default_rng(0)
         self._validation = [held_out.plan(rng, self._schedule.batch) for _ in range(_VALIDATION_BATCHES)]
         # TensorFlow cannot compile the gradient of a scan with XLA.
         objective.compile(optimizer=make_optimizer(self._schedule), jit_compile=keras.backend.backend() == "jax")
@@ -78,7 +73,8 @@ class Trainer:
     def run(self, minutes: float | None) -> dict[str, float]:
         progress, schedule, losses = self._progress, self._schedule, []
         last_report = last_checkpoint = progress.seconds
-        for index, plan in enumerate(self._plans()):
+        upcoming = batches(self._objective, progress.step)
+        for index in count():
             done = max(
                 progress.step / schedule.steps if schedule.steps else 1, progress.seconds / 60 / (minutes or np.inf)
             )
@@ -88,7 +84,7 @@ class Trainer:
             shape = min((done + 1e-4) / _WARM_UP, 1, (1 - done) / 0.7) if schedule.decay else 1
             self._objective.optimizer.learning_rate.assign(schedule.learning_rate * shape)
             self._objective.reset_metrics()
-            losses.append(float(self._objective.train_on_batch(plan)))
+            losses.append(float(self._objective.train_on_batch(next(upcoming))))
             if not np.isfinite(losses[-1]):
                 raise RoomtoneError(f"training diverged at step {progress.step}: lower schedule.learning_rate")
             progress.step += 1
@@ -102,32 +98,6 @@ class Trainer:
                 last_checkpoint = progress.seconds
         self._save()
         return self._export()
-
-    def _plans(self) -> Iterator[Plan]:
-        """A pool that cannot hold the corpus is redrawn at fixed steps."""
-        objective, schedule, first = self._objective, self._schedule, self._progress.step
-        if not objective.pool.partial:
-            yield from self._planned(count(first))
-            return
-        period = math.ceil(_HEARINGS * objective.pool.seconds / (schedule.batch * objective.recipe.mixing.seconds))
-        for draw in count(first // period):
-            objective.pool.redraw(schedule.seed, draw)
-            objective.mixer.refill(objective.pool)
-            self._planner = objective.planner("train")
-            yield from self._planned(iter(range(max(first, draw * period), (draw + 1) * period)))
-
-    def _planned(self, steps: Iterator[int]) -> Iterator[Plan]:
-        """Each step's plan depends only on the seed and the step, and is drawn while the one before trains."""
-
-        def plan(step: int) -> Plan:
-            return self._planner.plan(np.random.default_rng([self._schedule.seed, step]), self._schedule.batch)
-
-        with ThreadPoolExecutor(1) as thread:
-            upcoming = thread.submit(plan, next(steps))
-            for step in steps:
-                ready, upcoming = upcoming, thread.submit(plan, step)
-                yield ready.result()
-            yield upcoming.result()
 
     def _validate(self) -> Results:
         batches = [plan | self._objective.predict_on_batch(plan) for plan in self._validation]

@@ -19,8 +19,8 @@ Spread = tuple[float, ...]
 class Mixing:
     """How examples are made. A `share` is a probability; `voice_db` is the voice's level over the background's.
 
-    A murmur is talk far below a clear voice, which counts as background. So does a faint voice in a very quiet
-    recording: no example below `quietest_faint_db` has a voice less than 10 dB over its background."""
+    A murmur is distant talk, which counts as background: far below a clear voice, or hardly above the background of
+    an example that is quieter than `quietest_faint_db`. In those, a voice is always 10 dB or more over it."""
 
     seconds: float = 4.0
     voice_share: float = 0.88
@@ -47,17 +47,20 @@ class Mixing:
 
 @dataclass(frozen=True)
 class Schedule:
+    """Each example is learned from `repeats` times. On a CPU, mixing can cost more than learning."""
+
     steps: int = 20_000
     batch: int = 128
     optimizer: Literal["muon", "adam", "sgd"] = "muon"
     learning_rate: float = 4e-3
     decay: bool = True
     weight_decay: float = 0.02
+    repeats: int = 1
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.steps < 0 or self.batch < 1 or self.learning_rate <= 0 or self.seed < 0:
-            raise ValueError("the schedule needs a positive batch and learning_rate, and no negative steps or seed")
+        if self.steps < 0 or min(self.batch, self.repeats, self.learning_rate) <= 0 or self.seed < 0:
+            raise ValueError("batch, repeats and learning_rate must be positive, and steps and seed not negative")
 
 
 @dataclass(frozen=True)

@@ -16,29 +16,40 @@ from ..pool import Pool
 from ..recipe import Recipe
 
 Tensor = Any
+Batch = dict[str, Tensor]
 Results = dict[str, np.ndarray]
 Options = TypeVar("Options")
 
+PREPARED = "prepared"  # the key that marks a plan which already holds what `prepare` makes
+
+
+def ramp(values: Tensor, low: float, high: float) -> Tensor:
+    """0 up to `low`, rising to 1 at `high`."""
+    return keras.ops.clip((values - low) / (high - low), 0, 1)
+
 
 class Objective(keras.Model, Generic[Options]):
-    """Called on a plan, it mixes the batch, runs the network, and gives a `loss` for each example beside whatever
-    `scores` needs. `options` is the recipe's `[loss]` table."""
+    """Called on a plan, it does `prepare` and then `judge`. `options` is the recipe's `[loss]` table."""
 
     task: ClassVar[Task]
     output_kind: ClassVar[str]
+    mixer_type: ClassVar[type[Any]] = Mixer
     options_type: type[Options]
     network: Network
     labels: tuple[str, ...] = ()
 
     def __init__(self, recipe: Recipe, pool: Pool) -> None:
         super().__init__(dtype="float32")
-        self.recipe, self.pool = recipe, pool
+        self.pool = pool
+        self.follow(recipe)
+        self.mixer = self.mixer_type(pool)
+        self.built = True
+
+    def follow(self, recipe: Recipe) -> None:
         try:
-            self.options = schema.build(self.options_type, recipe.loss, "loss")
+            self.recipe, self.options = recipe, schema.build(self.options_type, recipe.loss, "loss")
         except ValueError as error:
             raise ConfigError(f"the recipe {recipe.name}: {error}") from None
-        self.mixer = Mixer(pool)
-        self.built = True
 
     def use(self, network: Network) -> None:
         self.network = network
@@ -46,6 +57,17 @@ class Objective(keras.Model, Generic[Options]):
 
     def planner(self, split: str) -> Planner:
         return Planner(self.pool, self.recipe.mixing, split)
+
+    def call(self, plan: Batch, training: bool = False) -> Batch:
+        return self.judge(plan if PREPARED in plan else plan | self.prepare(plan), training)
+
+    def prepare(self, plan: Batch) -> Batch:
+        """The work that no trained weight affects, so that its result can be used again."""
+        return self.mixer(plan)
+
+    def judge(self, examples: Batch, training: bool) -> Batch:
+        """From a plan and what `prepare` made of it: a `loss` for each example, and whatever `scores` needs."""
+        raise NotImplementedError
 
     def compute_loss(self, x: Any = None, y: Any = None, y_pred: Any = None, *args: Any, **kwargs: Any) -> Tensor:
         return keras.ops.mean(y_pred["loss"])

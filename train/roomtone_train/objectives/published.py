@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import keras
 import numpy as np
 from keras import ops
 
-from roomtone import ConfigError, schema
+from roomtone import ConfigError
 
 from .. import spectrum
 from ..networks import Network
@@ -14,39 +13,36 @@ from ..papers.scenes.mixing import PairOptions, PairPlanner, scene_labels
 from ..papers.scenes.networks import CONTEXT
 from ..pool import Pool
 from ..recipe import Mixing, Recipe
-from .base import Objective, Results, Tensor
+from .base import Batch, Objective, Results, Tensor
 
 
 class _Adder:
     """Stands in for the shipped mixer. A plan carries its own samples, so no pool goes to the device."""
 
-    def __call__(self, plan: dict[str, Tensor]) -> dict[str, Tensor]:
+    def __init__(self, pool: Pool) -> None:
+        pass
+
+    def __call__(self, plan: Batch) -> Batch:
         scene, voice = (ops.cast(plan[name], "float32") * plan[f"{name}_gain"][:, None] for name in ("scene", "voice"))
-        return {"scene": scene, "mixture": scene + voice}
+        return {"ambience": scene, "mixture": scene + voice}
 
     def refill(self, pool: Pool) -> None:
         """There is no copy to bring up to date."""
 
 
 class _PairObjective(Objective[PairOptions]):
-    options_type = PairOptions
+    mixer_type, options_type = _Adder, PairOptions
     _frames: int
+    _at_start: tuple[np.ndarray, ...] = ()
 
-    def __init__(self, recipe: Recipe, pool: Pool) -> None:
-        keras.Model.__init__(self, dtype="float32")
-        self.pool, self.built = pool, True
-        self.mixer = _Adder()  # type: ignore[assignment]
-        self._at_start: tuple[np.ndarray, ...] = ()
-        self.restart(recipe)
+    def follow(self, recipe: Recipe) -> None:
+        if recipe.mixing != Mixing():
+            raise ConfigError(f"the recipe {recipe.name} takes no [mixing]: set loss.snr_db and loss.level_db")
+        super().follow(recipe)
 
     def restart(self, recipe: Recipe) -> None:
         """Back to the first weights, for a recipe that differs only in its `[loss]` table. Nothing compiles again."""
-        if recipe.mixing != Mixing():
-            raise ConfigError(f"the recipe {recipe.name} takes no [mixing]: set loss.snr_db and loss.level_db")
-        try:
-            self.recipe, self.options = recipe, schema.build(PairOptions, recipe.loss, "loss")
-        except ValueError as error:
-            raise ConfigError(f"the recipe {recipe.name}: {error}") from None
+        self.follow(recipe)
         if self._at_start:
             for variable, value in zip(self._changing(), self._at_start, strict=True):
                 variable.assign(value)
@@ -80,10 +76,11 @@ class PublishedSceneObjective(_PairObjective):
         self.labels, self._frames = scene_labels(pool.clips), recipe.frames * recipe.front_end.average
         self.use(Network(recipe, outputs=len(self.labels), patches=True))
 
-    def call(self, plan: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
-        features = self.network.folded(self._features(self.mixer(plan)["mixture"]))
+    def judge(self, examples: Batch, training: bool) -> Batch:
+        features = self.network.folded(self._features(examples["mixture"]))
         logits = ops.cast(self.trained(features, training=training)["output"], "float32")
-        return {"loss": ops.sparse_categorical_crossentropy(plan["label"], logits, from_logits=True), "logits": logits}
+        loss = ops.sparse_categorical_crossentropy(examples["label"], logits, from_logits=True)
+        return {"loss": loss, "logits": logits}
 
     def scores(self, results: Results) -> dict[str, float]:
         return {"accuracy": np.mean(results["logits"].argmax(axis=1) == results["label"])}
@@ -102,9 +99,8 @@ class PublishedSuppressObjective(_PairObjective):
         self._frames = CONTEXT + (framing.window - 1) // framing.hop  # the first frames are partly silence
         self.use(Network(recipe, outputs=framing.bins))
 
-    def call(self, plan: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
-        sound = self.mixer(plan)
-        heard, wanted = (self._features(sound[name])[:, -CONTEXT:] for name in ("mixture", "scene"))
+    def judge(self, examples: Batch, training: bool) -> Batch:
+        heard, wanted = (self._features(examples[name])[:, -CONTEXT:] for name in ("mixture", "ambience"))
         estimate = ops.cast(self.trained(self.network.folded(heard), training=training)["output"], "float32")
         loss, before = (
             ops.mean((x - wanted[:, CONTEXT // 2]) ** 2, axis=1) for x in (estimate, heard[:, CONTEXT // 2])

@@ -17,7 +17,7 @@ from ..planning import Planner
 from ..pool import Pool
 from ..recipe import Recipe
 from ..runs import trained_model
-from .base import Objective, Results, Tensor
+from .base import Batch, Objective, Results, Tensor
 from .suppress import ambience_masks
 
 _BACKGROUNDS = ("place", "noise", "music")
@@ -92,27 +92,7 @@ class SceneObjective(Objective[SceneOptions]):
         total = (1 - self.options.unlabelled) * total + self.options.unlabelled * chances("", True)
         return Planner(self.pool, self.recipe.mixing, split, total)
 
-    def call(self, plan: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
-        outputs = self.trained(self._patches(plan, training), training=training)
-        batch, options = plan["background"].shape[0], self.options
-        patch_logits = ops.reshape(ops.cast(outputs["output"], "float32"), (batch, -1, len(self.labels)))
-        logits = ops.mean(patch_logits, axis=1)
-
-        # A second background shares the target in proportion to its level, as in mixup.
-        first, second = (ops.take(self._scenes, plan[name], axis=0) for name in ("background", "second_background"))
-        target = first + second * plan["second_gain"][:, None] ** 2
-        target /= ops.maximum(ops.sum(target, axis=1, keepdims=True), 1)
-        target = (1 - options.smoothing) * target + options.smoothing * ops.mean(target, axis=1, keepdims=True)
-        log_chances = 0.7 * ops.log_softmax(logits) + 0.3 * ops.mean(ops.log_softmax(patch_logits), axis=1)
-        loss = -ops.sum(target * log_chances, axis=1)
-        if options.identity and training:
-            embedding = ops.mean(ops.reshape(outputs["embedding"], (batch, patch_logits.shape[1], -1)), axis=1)
-            guesses = ops.cast(self.identity_head(embedding), "float32")
-            identities = ops.take(self._identities.astype("int32"), plan["background"], axis=0)
-            loss += options.identity * ops.sparse_categorical_crossentropy(identities, guesses, from_logits=True)
-        return {"loss": loss, "logits": logits}
-
-    def _patches(self, plan: dict[str, Tensor], training: bool) -> Tensor:
+    def prepare(self, plan: Batch) -> Batch:
         front_end = self.recipe.front_end
         power = spectrum.power(spectrum.analyze(self.mixer(plan)["mixture"], front_end.framing))
         if self.recipe.behind:
@@ -120,11 +100,33 @@ class SceneObjective(Objective[SceneOptions]):
         length = self.recipe.frames * front_end.average
         count = power.shape[1] // length
         features = spectrum.features(ops.reshape(power[:, : count * length], (-1, length, power.shape[2])), front_end)
-        if training and self.options.masked_bands:
-            dice = ops.repeat(plan["dice"], count, axis=0)
-            distance = ops.abs(ops.arange(front_end.bands, dtype="float32") - dice[:, :1] * front_end.bands)
-            features *= ops.cast(distance >= (dice[:, 1:2] - 0.5) * self.options.masked_bands, "float32")[:, None]
-        return self.network.folded(features)
+        return {"patches": ops.reshape(features, (-1, count, *features.shape[1:]))}
+
+    def judge(self, examples: Batch, training: bool) -> Batch:
+        patches = self._masked(examples["patches"], examples["dice"]) if training else examples["patches"]
+        batch, options = patches.shape[0], self.options
+        outputs = self.trained(self.network.folded(ops.reshape(patches, (-1, *patches.shape[2:]))), training=training)
+        patch_logits = ops.reshape(ops.cast(outputs["output"], "float32"), (batch, -1, len(self.labels)))
+        logits = ops.mean(patch_logits, axis=1)
+
+        # A second background shares the target in proportion to its level, as in mixup.
+        first, second = (ops.take(self._scenes, examples[name], axis=0) for name in ("background", "second_background"))
+        target = first + second * examples["second_gain"][:, None] ** 2
+        target /= ops.maximum(ops.sum(target, axis=1, keepdims=True), 1)
+        target = (1 - options.smoothing) * target + options.smoothing * ops.mean(target, axis=1, keepdims=True)
+        log_chances = 0.7 * ops.log_softmax(logits) + 0.3 * ops.mean(ops.log_softmax(patch_logits), axis=1)
+        loss = -ops.sum(target * log_chances, axis=1)
+        if options.identity and training:
+            embedding = ops.mean(ops.reshape(outputs["embedding"], (batch, patch_logits.shape[1], -1)), axis=1)
+            guesses = ops.cast(self.identity_head(embedding), "float32")
+            identities = ops.take(self._identities.astype("int32"), examples["background"], axis=0)
+            loss += options.identity * ops.sparse_categorical_crossentropy(identities, guesses, from_logits=True)
+        return {"loss": loss, "logits": logits}
+
+    def _masked(self, patches: Tensor, dice: Tensor) -> Tensor:
+        bands, dice = patches.shape[-1], dice[:, None, None]
+        distance = ops.abs(ops.arange(bands, dtype="float32") - dice[..., :1] * bands)
+        return patches * ops.cast(distance >= (dice[..., 1:2] - 0.5) * self.options.masked_bands, "float32")
 
     def scores(self, results: Results) -> dict[str, float]:
         truth = self._scenes[results["background"]].argmax(axis=1)

@@ -9,7 +9,7 @@ from .. import spectrum
 from ..networks import Network
 from ..pool import Pool
 from ..recipe import Recipe
-from .base import Objective, Results, Tensor
+from .base import Batch, Objective, Results, Tensor, ramp
 
 _BEST_DB = 42.0  # past this, an example has nothing left to teach
 
@@ -19,11 +19,14 @@ class SuppressOptions:
     """The loss is distortion in dB, plus `spectral` times the error of compressed magnitudes, which hears weak bands.
 
     A loud voice can be understood from a faint remnant, so as it rises through `leak_db` over the ambience, what is
-    left of it comes to count `leak` times extra."""
+    left of it comes to count `leak` times extra.
+
+    Examples with no voice span far more decibels than the others, so their loss counts `voice_free` times."""
 
     spectral: float = 0.3
     leak: float = 0.0
     leak_db: tuple[float, float] = (12.0, 25.0)
+    voice_free: float = 0.3
 
 
 def ambience_masks(network: Network, power: Tensor, recipe: Recipe, training: bool = False) -> Tensor:
@@ -42,26 +45,25 @@ class SuppressObjective(Objective[SuppressOptions]):
         super().__init__(recipe, pool)
         self.use(Network(recipe, outputs=recipe.front_end.framing.bins))
 
-    def call(self, plan: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
-        framing, options, sound = self.recipe.front_end.framing, self.options, self.mixer(plan)
-        mixture, voice = (spectrum.analyze(sound[name], framing) for name in ("mixture", "voice"))
+    def judge(self, examples: Batch, training: bool) -> Batch:
+        framing, options = self.recipe.front_end.framing, self.options
+        mixture, voice = (spectrum.analyze(examples[name], framing) for name in ("mixture", "voice"))
         heard = spectrum.power(mixture)
         wanted = spectrum.power((mixture[0] - voice[0], mixture[1] - voice[1]))
         masks = ambience_masks(self.network, heard, self.recipe, training)
 
         output = spectrum.synthesize((mixture[0] * masks, mixture[1] * masks), framing)
-        ambience = (sound["mixture"] - sound["voice"])[:, : output.shape[1]]
+        ambience = (examples["mixture"] - examples["voice"])[:, : output.shape[1]]
         distortion = ops.mean((output - ambience) ** 2, axis=1) / (ops.mean(ambience**2, axis=1) + 1e-12)
 
         scale = 1 / (ops.mean(wanted, axis=(1, 2), keepdims=True) + 1e-15)
-        loudness = ops.clip((plan["voice_db"] - options.leak_db[0]) / (options.leak_db[1] - options.leak_db[0]), 0, 1)
+        loudness = ramp(examples["voice_db"], *options.leak_db)
         leak = options.leak * loudness * ops.mean(masks**2 * spectrum.power(voice) * scale, axis=(1, 2))
         got, goal = ((power * scale + 1e-6) ** 0.15 for power in (masks**2 * heard, wanted))
         excess = 1 + options.leak * loudness[:, None, None] * ops.cast(got > goal, "float32")
         spectral = ops.mean(excess * (got - goal) ** 2, axis=(1, 2)) / ops.mean(goal**2, axis=(1, 2))
         loss = _decibels(distortion + leak) + options.spectral * _decibels(spectral)
-        # Voice-free examples span far more decibels than the others, and would otherwise steer the training.
-        weight = 0.3 + 0.7 * ops.max(plan["speech"], axis=1)
+        weight = ops.where(ops.max(examples["speech"], axis=1) > 0, 1.0, options.voice_free)
         return {"loss": loss * weight, "sdr": -_decibels(distortion)}
 
     def scores(self, results: Results) -> dict[str, float]:
