@@ -92,15 +92,6 @@ def test_repeats_deal_out_each_example_that_often_and_resume_in_place(clips, mon
     np.testing.assert_allclose(objective(whole[8])["logits"], objective(unprepared)["logits"], atol=0.01)
 
 
-def test_a_murmur_alone_is_heard_only_in_quiet_examples_and_is_not_speech(clips):
-    mixing = Mixing(voice_share=0.5, murmur_share=1, level_db=(-80, -40), quietest_faint_db=-60)
-    plan = Planner(Pool(clips, 16_000), mixing, "train").plan(np.random.default_rng(0), 200)
-    voice, other = (plan["gain"][:, track].any(axis=1) for track in (0, 1))
-    alone = other & ~voice
-    assert alone.sum() > 20 and not plan["speech"][alone].any()
-    assert plan["level"][alone].max() < 1e-3 and plan["voice_db"][alone].max() <= 3
-
-
 def test_a_time_limit_ends_in_a_finished_run(clips, tmp_path):
     recipe = load_recipe("low-latency", ("schedule.batch=2", "mixing.seconds=0.256", "network.units=[16]"))
     assert np.isfinite(fit.train(recipe, clips, tmp_path, minutes=0.002)["loss"])

@@ -57,7 +57,7 @@ class Mixer(keras.layers.Layer):
 
         # Each source gets its level after filtering; the floor keeps a silent stretch of a clip from blowing up.
         power = ops.sum(real**2 + imaginary**2, axis=-1) * (2 / size / length)
-        active = ops.maximum(plan["talk_share"], 0.1)
+        active = ops.maximum(ops.mean(plan["speech"], axis=1), 0.1)
         voice_gain = 10 ** (plan["voice_db"] / 20) * ops.sqrt(active)
         gains = [voice_gain, plan["event_gain"], ops.ones_like(active), plan["second_gain"], plan["hiss_gain"]]
         gains = (ops.stack(gains, axis=1) * ops.rsqrt(power + 1e-3))[..., None]

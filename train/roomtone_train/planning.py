@@ -20,7 +20,6 @@ EQ_POINTS = 10
 TRACKS = ("voice", "second voice", "events", "background", "second background")
 _TURNS = 8  # most clips that one track plays in turn
 _MURMUR_DB = (22, 40)  # below the voice
-_LONE_MURMUR_DB = (-10, 3)  # over the background
 _EDGE = 4  # samples that interpolation needs around a cell
 
 Plan = dict[str, np.ndarray]
@@ -66,30 +65,26 @@ class Planner:
         has_voice = sometimes(mixing.voice_share)
         voice = self._turns(rng, "speech", has_voice, _draw(rng, mixing.longest_pause, batch))
         voice_db = _draw(rng, mixing.voice_db, batch)
-        level_db = _draw(rng, mixing.level_db, batch)
-        quiet = level_db < mixing.quietest_faint_db
-        too_quiet = quiet & has_voice & (voice_db < 10)
-        level_db = np.where(too_quiet, _draw(rng, (mixing.quietest_faint_db, -20), batch), level_db)
-        murmur = sometimes(mixing.murmur_share) & np.where(has_voice, voice_db > _MURMUR_DB[0], quiet)
-        voice_db = np.where(murmur & ~has_voice, rng.uniform(*_LONE_MURMUR_DB, batch), voice_db)
-        has_other = murmur | (has_voice & sometimes(mixing.second_voice_share))
+        murmur = sometimes(mixing.murmur_share) & (voice_db > _MURMUR_DB[0])
+        has_other = has_voice & (murmur | sometimes(mixing.second_voice_share))
         other = self._turns(rng, "speech", has_other, np.full(batch, 4.0))
         other[2][murmur] *= _amplitude(-rng.uniform(*_MURMUR_DB, (murmur.sum(), 1)))
         speech = self._speaking(voice) | (self._speaking(other) & ~murmur[:, None])
-        talk = np.where(has_voice[:, None], speech, self._speaking(other))  # what `voice_db` is the level of
         events = self._turns(rng, "event", sometimes(mixing.event_share), rng.uniform(0.3, 4, batch))
         first, second = self._pick(rng, "background", (2, batch))
         has_second = sometimes(mixing.second_background_share)
         tracks = (voice, other, events, self._loop(rng, first), self._loop(rng, second))
         start, stride, gain = (np.stack(part, axis=1) for part in zip(*tracks, strict=True))
         room = self._pick(rng, "room", batch)
+        level_db = _draw(rng, mixing.level_db, batch)
+        too_quiet = has_voice & (voice_db < 10) & (level_db < mixing.quietest_faint_db)
+        level_db = np.where(too_quiet, _draw(rng, (mixing.quietest_faint_db, -20), batch), level_db)
         limited = sometimes(mixing.band_limit_share)
         plan = {
             "start": start,
             "stride": stride,
             "gain": gain,
             "speech": speech,
-            "talk_share": talk.mean(axis=1),
             "background": first,
             "second_background": np.where(has_second, second, first),
             "room_start": pool.starts[room],

@@ -19,8 +19,8 @@ Spread = tuple[float, ...]
 class Mixing:
     """How examples are made. A `share` is a probability; `voice_db` is the voice's level over the background's.
 
-    A murmur is distant talk, which counts as background: far below a clear voice, or hardly above the background of
-    an example that is quieter than `quietest_faint_db`. In those, a voice is always 10 dB or more over it."""
+    A murmur is talk far below a clear voice, which counts as background. So does a faint voice in a very quiet
+    recording: no example below `quietest_faint_db` has a voice less than 10 dB over its background."""
 
     seconds: float = 4.0
     voice_share: float = 0.88

@@ -23,11 +23,6 @@ Options = TypeVar("Options")
 PREPARED = "prepared"  # the key that marks a plan which already holds what `prepare` makes
 
 
-def ramp(values: Tensor, low: float, high: float) -> Tensor:
-    """0 up to `low`, rising to 1 at `high`."""
-    return keras.ops.clip((values - low) / (high - low), 0, 1)
-
-
 class Objective(keras.Model, Generic[Options]):
     """Called on a plan, it does `prepare` and then `judge`. `options` is the recipe's `[loss]` table."""
 

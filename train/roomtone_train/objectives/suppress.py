@@ -9,7 +9,7 @@ from .. import spectrum
 from ..networks import Network
 from ..pool import Pool
 from ..recipe import Recipe
-from .base import Batch, Objective, Results, Tensor, ramp
+from .base import Batch, Objective, Results, Tensor
 
 _BEST_DB = 42.0  # past this, an example has nothing left to teach
 
@@ -57,7 +57,8 @@ class SuppressObjective(Objective[SuppressOptions]):
         distortion = ops.mean((output - ambience) ** 2, axis=1) / (ops.mean(ambience**2, axis=1) + 1e-12)
 
         scale = 1 / (ops.mean(wanted, axis=(1, 2), keepdims=True) + 1e-15)
-        loudness = ramp(examples["voice_db"], *options.leak_db)
+        quiet, loud = options.leak_db
+        loudness = ops.clip((examples["voice_db"] - quiet) / (loud - quiet), 0, 1)
         leak = options.leak * loudness * ops.mean(masks**2 * spectrum.power(voice) * scale, axis=(1, 2))
         got, goal = ((power * scale + 1e-6) ** 0.15 for power in (masks**2 * heard, wanted))
         excess = 1 + options.leak * loudness[:, None, None] * ops.cast(got > goal, "float32")

@@ -10,22 +10,17 @@ from .. import spectrum
 from ..networks import Network
 from ..pool import Pool
 from ..recipe import Recipe
-from .base import Batch, Objective, Results, ramp
+from .base import Batch, Objective, Results
 
-_PAUSE_STEPS = 40
+_PAUSE_STEPS = 24
 
 
 @dataclass(frozen=True)
 class VoiceOptions:
     """`pause_target` is the probability taught just after speech, so that a pause within a turn ranks above silence.
-    It grows from nothing as the voice rises through `pause_db`, since a faint voice must still outrank a pause.
-
-    The loss of an example with no voice counts `voice_free` times. After training, the logit is shifted until
-    `false_alarms` of the voice-free validation audio reaches 0.5."""
+    After training, the logit is shifted until `false_alarms` of the voice-free validation audio reaches 0.5."""
 
     pause_target: float = 0.0
-    pause_db: tuple[float, float] = (12.0, 26.0)
-    voice_free: float = 1.0
     false_alarms: float | None = None
 
 
@@ -46,13 +41,11 @@ class VoiceObjective(Objective[VoiceOptions]):
         logits = ops.cast(self.trained(features, training=training)["output"][:, :, 0, 0], "float32")
         speech = ops.mean(ops.reshape(examples["speech"], (*logits.shape, -1)), axis=-1)
         target, past = speech, ops.pad(speech, ((0, 0), (_PAUSE_STEPS, 0)))
-        height = self.options.pause_target * ramp(examples["voice_db"], *self.options.pause_db)[:, None]
         for age in range(1, _PAUSE_STEPS):
-            fading = height * (1 - age / _PAUSE_STEPS)
+            fading = self.options.pause_target * (1 - age / _PAUSE_STEPS)
             target = ops.maximum(target, fading * past[:, _PAUSE_STEPS - age : -age])
         loss = ops.mean(ops.binary_crossentropy(target, logits, from_logits=True), axis=1)
-        weight = ops.where(ops.max(speech, axis=1) > 0, 1.0, self.options.voice_free)
-        return {"loss": loss * weight, "logits": logits, "truth": speech}
+        return {"loss": loss, "logits": logits, "truth": speech}
 
     def scores(self, results: Results) -> dict[str, float]:
         logits, truth = results["logits"], results["truth"] >= 0.5
