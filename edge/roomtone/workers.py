@@ -1,11 +1,12 @@
 """Runs one task for each file on every core. An interrupted task always gets to remove what it was writing."""
 
+import gc
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, MutableSequence, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -96,7 +97,7 @@ def _stop_when_orphaned() -> None:
 
 
 def _work(index: int, task: Task) -> Any:
-    try:
+    with suppress(SystemExit):
         return _outcome(task, partial(_shares.__setitem__, index))
-    except SystemExit:
-        os._exit(1)  # the pool would swallow it and hand out the next task
+    gc.collect()  # a writer that was stopped just before its `with` block removes its draft only when collected
+    os._exit(1)  # the pool would swallow an exit and hand out the next task

@@ -1,0 +1,26 @@
+import signal
+from functools import partial
+
+import pytest
+
+from roomtone import RoomtoneError
+from roomtone.audio_files import AudioWriter
+from roomtone.workers import run_all
+
+
+def stopped_while_opening(path, on_progress):
+    writer = AudioWriter(path, 16_000)
+    assert list(path.parent.iterdir())
+    signal.raise_signal(signal.SIGTERM)
+    with writer:
+        pass
+
+
+def idle(on_progress):
+    pass
+
+
+def test_a_worker_stopped_as_it_opens_a_file_leaves_no_draft(tmp_path):
+    with pytest.raises(RoomtoneError, match="killed"):
+        list(run_all([partial(stopped_while_opening, tmp_path / "out.wav"), idle], 2, print))
+    assert not list(tmp_path.iterdir())
