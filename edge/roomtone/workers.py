@@ -15,6 +15,7 @@ from .errors import RoomtoneError
 Task = Callable[..., Any]  # takes `on_progress`, a function of the share done
 
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_received: list[int] = []  # signals to stop
 _shares: MutableSequence[float]  # in a worker: how much of each task is done, for the parent to read
 
 
@@ -34,25 +35,36 @@ def run_all(tasks: Sequence[Task], jobs: int, show: Callable[[int, float], objec
 @contextmanager
 def unwinding_when_stopped() -> Iterator[None]:
     """Lets `kill` and a closed terminal unwind the program as Ctrl-C does, unless they are being ignored."""
-    numbers = [number for number in _STOP_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]
+    usual: dict[int, Any] = dict.fromkeys(_STOP_SIGNALS, signal.SIG_DFL)
+    usual[signal.SIGINT] = signal.default_int_handler
+    numbers = [number for number, handler in usual.items() if signal.getsignal(number) == handler]
     for number in numbers:
         signal.signal(number, _stop)
     try:
         yield
     finally:
+        _received.clear()
         for number in numbers:
-            signal.signal(number, signal.SIG_DFL)
+            signal.signal(number, usual[number])
 
 
 def _stop(number: int, _: object) -> None:
+    _received.append(number)
+    if number == signal.SIGINT:
+        raise KeyboardInterrupt
     for again in _STOP_SIGNALS:  # a second signal would interrupt the cleaning up
         signal.signal(again, signal.SIG_IGN)
     sys.exit(128 + number)
 
 
 def _outcome(task: Task, on_progress: Callable[[float], object]) -> Any:
+    def report(share: float) -> None:
+        if _received:  # the first exception is lost if it lands in a destructor or a library's callback
+            _stop(_received[0], None)
+        on_progress(share)
+
     try:
-        return task(on_progress=on_progress)
+        return task(on_progress=report)
     except (RoomtoneError, OSError) as error:
         return error
 
