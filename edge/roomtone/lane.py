@@ -83,7 +83,8 @@ class SuppressingLane(Lane):
         super().__init__(analyzer, masker.network)
         framing, card, self._renderer = analyzer.framing, masker.card, renderer
         plain = card.output == "mask_logits" and not card.look_ahead and framing.fall == framing.hop
-        if not (plain and card.front_end.bands + 1 >= masker.network.width <= framing.bins):
+        measured_bins = min(card.front_end.bands + 1, framing.bins)
+        if not plain or masker.network.width > measured_bins:
             self._size = None
 
     def process(self, samples: Floats) -> Floats:

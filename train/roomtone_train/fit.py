@@ -100,8 +100,8 @@ class Trainer:
         return self._export()
 
     def _validate(self) -> Results:
-        batches = [plan | self._objective.predict_on_batch(plan) for plan in self._validation]
-        return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+        judged = [plan | self._objective.predict_on_batch(plan) for plan in self._validation]
+        return {name: np.concatenate([batch[name] for batch in judged]) for name in judged[0]}
 
     def _scores(self, results: Results) -> dict[str, float]:
         scores = {"loss": results["loss"].mean(), **self._objective.scores(results)}
