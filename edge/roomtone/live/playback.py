@@ -29,7 +29,7 @@ class DriftBuffer:
     def __init__(self, rate: int, frames: int) -> None:
         self._cushion, self._watch = frames, round(_WATCH_SECONDS * rate)
         self.limit = max(round(MAX_DELAY_SECONDS * rate), 4 * frames)
-        self._lock = threading.Lock()
+        self._written = threading.Condition(threading.Lock())
         self._samples = np.zeros((0, 2), np.float32)
         self._last = np.zeros((1, 2), np.float32)
         self._filling, self._broken = True, False
@@ -42,14 +42,18 @@ class DriftBuffer:
         return len(self._samples)
 
     def write(self, samples: Floats) -> None:
-        with self._lock:
+        with self._written:
             self._samples = np.concatenate((self._samples, samples))
             if len(self._samples) > self.limit:
                 self._samples, self._broken = self._samples[-2 * self._cushion :], True
                 self._least, self._surplus = 0, 0
+            self._written.notify()
 
-    def read(self, count: int) -> Floats:
-        with self._lock:
+    def read(self, count: int, patience: float = 0.0) -> Floats:
+        """Waits up to `patience` seconds for late samples: after a stall, both threads catch up in any order."""
+        with self._written:
+            if not self._filling:
+                self._written.wait_for(lambda: len(self._samples) >= count, patience)
             spare = len(self._samples) - count
             filling = spare < (self._cushion if self._filling else 0)
             if filling:
@@ -128,7 +132,7 @@ class Speaker(Component):
     def _callback(self, _pcm: None, frames: int, _times: object, flags: int) -> tuple[bytes, int]:
         self._asked = time.monotonic()
         self._underflows += bool(flags)
-        block = self.buffer.read(frames)
+        block = self.buffer.read(frames, patience=self._device_latency)  # the device plays what it holds meanwhile
         if self._channels == 1:
             block = block.mean(axis=1)
         return (block * 32767).astype(np.int16).tobytes(), 0

@@ -1,4 +1,5 @@
 import re
+import threading
 
 import numpy as np
 import pytest
@@ -53,6 +54,17 @@ def test_the_delay_comes_back_after_a_hiccup_without_a_click(pause):
     assert fills.max() <= 0.2 * RATE
     assert fills[-200:].max() <= 4 * FRAMES
     assert steepest(played) < 1.5 * steepest(tone(1))
+
+
+def test_a_reader_that_runs_ahead_after_a_stall_waits_for_the_writer():
+    buffer, source = DriftBuffer(RATE, FRAMES), tone(3 * FRAMES / RATE)
+    buffer.write(source[: 2 * FRAMES])
+    buffer.read(FRAMES), buffer.read(FRAMES)
+    threading.Timer(0.02, buffer.write, [source[2 * FRAMES :]]).start()
+    np.testing.assert_array_equal(buffer.read(FRAMES, patience=60), source[2 * FRAMES :])
+    assert buffer.dropouts == 0
+    buffer.read(FRAMES, patience=0.001)
+    assert buffer.dropouts == 1
 
 
 def test_saved_gains_are_applied_and_a_mistake_leaves_the_old_ones(tmp_path, monkeypatch):
