@@ -68,7 +68,7 @@ def by_blocks(work: Callable[[Floats], Floats], samples: Floats, size: Callable[
 def _converted(samples: np.ndarray) -> Floats:
     if samples.dtype.kind == "f":
         with np.errstate(over="ignore"):
-            return samples.astype(np.float32)
+            return samples.astype(np.float32, copy=False)
     if samples.dtype.kind == "i" and samples.dtype.itemsize == 2:
         return np.multiply(samples, np.float32(1 / 32768), dtype=np.float32)
     hint = ": read PCM bytes with numpy.frombuffer(data, numpy.int16)" if samples.dtype.kind in "SV" else ""

@@ -14,7 +14,7 @@ import numpy as np
 
 from .._util.text import printable
 from ..errors import AudioError
-from ..samples import BLOCK, MAX_CHANNELS, MAX_RATE, Floats, as_float, checked_rate
+from ..samples import MAX_CHANNELS, MAX_RATE, Floats, as_float, checked_rate
 from .formats import READERS, AudioSource, SampleType, naming
 from .metadata import Metadata
 from .truncation import Header, read_header
@@ -23,6 +23,7 @@ from .truncation import Header, read_header
 _TRUE_DURATION = ("aiff", "au", "flac", "wv", "mov", "matroska")
 _JITTER_SECONDS = {"flac": 0.001} | dict.fromkeys(("ogg", "mov", "matroska", "mpeg", "mpegts", "flv"), 0.08)
 _EXACT_SEEK = ("wav", "w64", "aiff", "caf", "au")  # with PCM inside; FLAC seeks exactly too
+_BLOCK_SECONDS, _BLOCK_VALUES = 1.9, 1 << 17  # larger blocks save calls, and cost memory
 _RUN_UP_SECONDS = 0.5  # a lossy decoder needs some sound before it gets the samples right
 _LONGEST_PADDING = 2048  # samples that fill the last frame of AAC
 _LONGEST_GAP_SECONDS = 600.0  # a longer jump in the timestamps is a clock being set
@@ -240,7 +241,7 @@ class AudioReader:
     def _blocks(self) -> Iterator[Floats]:
         """Silence stands in for what the timestamps show to be missing, so that later times stay right."""
         clock, jitter = self._start + self._offset, _JITTER_SECONDS.get(self._kind, math.inf)
-        size = 2 * BLOCK // max(self.channels, 2)
+        size = min(round(_BLOCK_SECONDS * self.sample_rate), _BLOCK_VALUES // self.channels)
         converter = _Converter(self._format, self.layout, self.sample_rate, size)
         for frame in self._frames:
             gap = 0 if frame.pts is None else self._time(frame) - clock

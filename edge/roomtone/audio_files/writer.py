@@ -110,10 +110,7 @@ class AudioWriter:
         with naming(self.path):
             if self._closed:
                 raise AudioError("the file is closed")
-            samples, given = as_float(chunk), "flt"
-            if self.sample_type in ("s32", "f64"):  # these hold more than float32 does
-                precise = np.asarray(chunk)
-                samples, given = np.asarray(precise if precise.dtype.kind == "f" else samples, np.float64), "dbl"
+            samples, given = self._for_encoder(chunk)
             if samples.size != len(samples) * self.channels:
                 raise AudioError(f"samples shaped {samples.shape} do not have the file's {self.channels} channels")
             for block in blocks(samples):
@@ -129,6 +126,16 @@ class AudioWriter:
         self._closed = True
         with naming(self.path), self._cleanup:
             self._container.mux(self._stream.encode(None))
+
+    def _for_encoder(self, chunk: ArrayLike) -> tuple[np.ndarray, str]:
+        """The checked samples, and FFmpeg's name for their type."""
+        if isinstance(chunk, np.ndarray) and chunk.dtype == np.int16 and chunk.ndim and self.sample_type == "s16":
+            return chunk, "s16"
+        samples = as_float(chunk)
+        if self.sample_type not in ("s32", "f64"):  # only these hold more than float32 does
+            return samples, "flt"
+        precise = np.asarray(chunk)
+        return np.asarray(precise if precise.dtype.kind == "f" else samples, np.float64), "dbl"
 
 
 def _finish(draft: Path, notes: Metadata) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from ..samples import Floats
 from .frame_buffer import FrameBuffer, overlapping
 from .layouts import Layouts
-from .spectrum import Delay, Framing, Stft
+from .spectrum import Delay, Framing, Stft, energies
 
 # Levels of one frame, in dBFS, chosen on the validation split.
 CEILING_DB = -5.0  # never passed
@@ -74,13 +74,13 @@ class LevelControl:
         """The gains of `(channels, frames, values)`, which `flat` holds too, as `(channels, frames)`; None if all 1."""
         if self._idle and len(flat) < 4096 and flat.dot(flat) < self._ordinary:  # one quick call clears most chunks
             return None
-        energies = (frames[..., None, :] @ frames[..., None])[..., 0, 0].tolist()
-        if self._idle and max(map(max, energies)) < self._ordinary:
+        rows = energies(frames).tolist()
+        if self._idle and max(map(max, rows)) < self._ordinary:
             return None
-        states = self._states or [(0.0, round(_START_SECONDS / self._hop_seconds))] * len(energies)
-        self._states = [self._to_gains(row, *state) for row, state in zip(energies, states, strict=True)]
+        states = self._states or [(0.0, round(_START_SECONDS / self._hop_seconds))] * len(rows)
+        self._states = [self._to_gains(row, *state) for row, state in zip(rows, states, strict=True)]
         self._idle = not any(map(any, self._states))
-        return np.array(energies, np.float32) if min(map(min, energies)) < 1 else None
+        return np.array(rows, np.float32) if min(map(min, rows)) < 1 else None
 
     def _to_gains(self, row: list[float], gain: float, starting: int) -> tuple[float, int]:
         """Replaces one channel's energies with its gains, and returns its next state."""

@@ -8,6 +8,8 @@ import numpy as np
 from ..samples import Floats
 from .spectrum import Framing
 
+_BANDS_A_GROUP = 16
+
 
 @dataclass(frozen=True)
 class FrontEnd:
@@ -47,12 +49,14 @@ class FrontEnd:
         return mel_filterbank(frequencies, self.bands, self.low_hz, self.high_hz).astype(np.float32) * spacing
 
     @cached_property
-    def _triangles(self) -> tuple[np.ndarray, Floats, np.ndarray]:
-        """Each band's bins and weights. A matrix product would wake BLAS threads, which then spin on every core."""
-        used = self.filterbank.T > 0
-        used[:, 0] |= ~used.any(axis=1)  # a band may fall between two bins
-        bands, bins = np.nonzero(used)
-        return bins, self.filterbank[bins, bands], np.searchsorted(bands, np.arange(self.bands))
+    def _groups(self) -> list[tuple[slice, Floats]]:
+        """The bins and weights of a few bands at a time. One large product would wake BLAS threads, which then spin."""
+        groups = []
+        for weights in np.array_split(self.filterbank, -(-self.bands // _BANDS_A_GROUP), axis=1):
+            used = np.flatnonzero(weights.any(axis=1)).tolist() or [0]  # a band may fall between two bins
+            bins = slice(used[0], used[-1] + 1)
+            groups.append((bins, weights[bins].copy()))
+        return groups
 
     def band_power(self, power: Floats) -> Floats:
         """`(..., frames * average, bins or more)` to `(..., frames, bands)`."""
@@ -61,8 +65,9 @@ class FrontEnd:
             power = power.reshape(*power.shape[:-2], -1, self.average, self.bins).mean(axis=-2)
         if not self.mel:
             return power
-        bins, weights, starts = self._triangles
-        return np.add.reduceat(power.take(bins, axis=-1) * weights, starts, axis=-1)
+        rows = power if self.centre else power[..., None, :]  # a stream's frames must round alike, however many come
+        products = [rows[..., bins] @ weights for bins, weights in self._groups]
+        return np.concatenate(products, axis=-1).reshape(*power.shape[:-1], self.bands)
 
     def scaled_log(self, band_power: Floats) -> Floats:
         return (10 * np.log10(band_power + 10 ** (self.floor_db / 10)) - self.offset_db) / self.scale_db

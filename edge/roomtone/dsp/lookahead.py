@@ -3,7 +3,6 @@
 from collections import deque
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 
 class Fifo:
@@ -54,4 +53,15 @@ class SlidingWindow:
         width = self._before + 1 + self._after
         count = max(0, len(held) - width + 1)
         self._held = held[count:]
-        return self._reduction.reduce(sliding_window_view(held, width, axis=0), axis=-1) if count else rows[:0]
+        if not count:
+            return rows[:0]
+        if count < width and self._reduction in (np.minimum, np.maximum):  # a sum's rounding would show the cuts
+            shared = self._reduction.reduce(held[count - 1 : width], keepdims=True)
+            held, width = np.concatenate((held[: count - 1], shared, held[width:])), count
+        return self._reduction.reduce(_shifted(held, count, width), axis=0)
+
+
+def _shifted(rows: np.ndarray, count: int, shifts: int) -> np.ndarray:
+    """A view of `count` rows from each of the first `shifts`. NumPy's own takes longer than a small reduction."""
+    rows = np.ascontiguousarray(rows)
+    return np.ndarray((shifts, count, *rows.shape[1:]), rows.dtype, rows, 0, (rows.strides[0], *rows.strides))

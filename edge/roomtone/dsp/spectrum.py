@@ -175,6 +175,11 @@ def mean_power(amplitudes: Floats) -> Floats:
     return squares if squares.ndim == 2 else np.add.reduce(squares) / np.float32(len(squares))
 
 
+def energies(frames: Floats) -> Floats:
+    """The sums of squares over the last axis."""
+    return (frames[..., None, :] @ frames[..., None])[..., 0, 0]
+
+
 class InverseStft:
     """The inverse of `Stft`: one hop of samples for each spectrum, `delay` samples late."""
 

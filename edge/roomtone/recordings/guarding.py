@@ -13,6 +13,7 @@ from .results import VoiceSegment
 from .stretches import Stretch
 
 _BITS = {"u8": 8, "s16": 16, "s24": 24, "s32": 32}
+_HOLDERS = {"s16": np.int16, "s32": np.float64, "f64": np.float64}
 _CHANCE_SECONDS = 0.05  # samples that are equal for less than this lie within a change, as zeros do in a muted stretch
 
 
@@ -38,7 +39,7 @@ class Guarding:
     @property
     def dtype(self) -> np.dtype:
         """What holds the output without loss."""
-        return np.dtype(np.float64 if self.sample_type in ("s32", "f64") else np.float32)
+        return np.dtype(_HOLDERS.get(self.sample_type, np.float32))
 
     def run(self, stretch: Stretch, blocks: Iterator[np.ndarray], write: Callable[[np.ndarray], object]) -> Changes:
         """Gives `write` the stretch's samples, without its run-up and run-out."""
@@ -52,10 +53,10 @@ class Guarding:
             given, made = given[inside], made[inside]
             differs = made != (0 if self.keep == "voice" else given.astype(np.float32, copy=False))
             if not differs.any():
-                write(made if self.keep == "voice" else given)
+                write(self._stored(made if self.keep == "voice" else given))
                 continue
             made = self._within_full_scale(given, made)
-            write(made if self.keep == "voice" else np.where(differs, made, given))
+            write(self._stored(made if self.keep == "voice" else np.where(differs, made, given)))
             places = start + np.flatnonzero(differs) // (given.size // len(given))
             steps, last_change = np.diff(places, prepend=last_change), places[-1]
             changed += int(np.where(steps <= _CHANCE_SECONDS * rate, steps, 1).sum())
@@ -69,6 +70,12 @@ class Guarding:
 
         voice = [VoiceSegment(*span) for span in inside_stretch(guard.voice)]
         return Changes(voice, changed / rate, sum(end - start for start, end in inside_stretch(guard.turned_down)))
+
+    def _stored(self, samples: np.ndarray) -> np.ndarray:
+        if self.dtype == np.int16:
+            samples = samples * np.float32(32768)
+            np.rint(samples, samples).clip(-32768, 32767, samples)
+        return np.asarray(samples, self.dtype, "C")
 
     def _within_full_scale(self, given: np.ndarray, part: np.ndarray) -> np.ndarray:
         """Moves a part towards zero until it and the other both fit an integer type, so that they still add up."""

@@ -166,7 +166,7 @@ def _set_aside(
     draft = draft_path(target, f"{mark}-{stretch.start}")
     keep_private(draft, target)
     with draft.open("wb") as file:
-        return draft, guarding.run(stretch, blocks, lambda part: file.write(np.asarray(part, guarding.dtype, "C").data))
+        return draft, guarding.run(stretch, blocks, lambda part: file.write(part.data))
 
 
 def _joined(segments: Sequence[VoiceSegment]) -> tuple[VoiceSegment, ...]:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from roomtone import VoiceDetector
 from roomtone.audio_files import read_audio
 from roomtone.dsp.lookahead import Fifo, SlidingWindow
+from roomtone.stages.detector import NeuralStream
 from roomtone.stages.guard import Guard
 from roomtone.stages.guard.ceiling import Ceiling
 from roomtone.stages.masking import Masker
@@ -42,6 +43,12 @@ def words(program):
         return np.pad(read_audio(sounds / f"{name}.wav", sample_rate=rate)[0].ravel(), (3 * rate, 5 * rate))
 
     return read
+
+
+@pytest.fixture
+def suspicious_detector(monkeypatch):
+    judge = NeuralStream.judge
+    monkeypatch.setattr(NeuralStream, "judge", lambda self, frames: np.full_like(judge(self, frames), 0.1))
 
 
 @pytest.fixture
@@ -144,10 +151,24 @@ def test_the_ceiling_catches_a_voice_that_the_suppressor_misses(words, deaf_supp
     assert fall_db(audio, stored(audio, guard=guard)) > 25
 
 
+@pytest.mark.parametrize("rate", [16_000, 44_100])
+def test_steady_sound_gets_no_second_opinion(suspicious_detector, monkeypatch, rate):
+    frames, masks = [], Masker.masks
+    monkeypatch.setattr(Masker, "masks", lambda self, heard: frames.append(heard.shape[-2]) or masks(self, heard))
+    audio = hiss(60, rate)
+    np.testing.assert_array_equal(stored(audio, rate), audio)
+    assert sum(frames) * 0.016 < 8  # its opening and its end
+
+
+def test_a_suspected_voice_is_found_late_in_a_stream_and_on_one_channel(words, suspicious_detector):
+    voice = np.pad(words("Front_Right"), (20 * RATE, 0))
+    quiet = hiss(len(voice) / RATE)
+    audio = np.stack([30 * quiet, voice + quiet], axis=1)
+    assert fall_db(audio[:, 1], stored(audio)[:, 1]) > 20
+
+
 @pytest.mark.parametrize("mute", [False, True])
-def test_the_suppressor_settles_what_the_detector_only_suspects(words, monkeypatch, mute):
-    process = VoiceDetector.process
-    monkeypatch.setattr(VoiceDetector, "process", lambda self, chunk: np.full_like(process(self, chunk), 0.1))
+def test_the_suppressor_settles_what_the_detector_only_suspects(words, suspicious_detector, mute):
     voice = words("Front_Right")
     quiet = hiss(len(voice) / RATE)
     assert fall_db(voice + quiet, stored(voice + quiet, mute=mute)) > 25

@@ -10,6 +10,7 @@ import numpy as np
 from ...dsp.lookahead import SlidingWindow
 from ...dsp.spectrum import Framing
 from ...samples import Floats
+from .prominence import LOWEST_BIN
 
 _BLOCKS_BEFORE = 80  # in which the ambience shows between words; a sung note lasts seconds
 _BLOCKS_AFTER = 10  # the suppressor can take a second to recognise a distorted voice
@@ -25,7 +26,6 @@ _CONFIRMING_BLOCKS, _CONFIRMING_BEFORE = 5, 16
 _PROMINENT_LEVEL, _PROMINENT_SHARE = 0.5, 0.1  # of the ceiling, and of the bins below the top octave
 
 _TOP_OCTAVE_HZ, _VOICE_TOP_HZ = 4_000, 20_000
-_LOWEST_BIN = 3  # rumble lies below
 _FLANK_HZ = (250, 750)
 # Over both flanks. Up there a voice is a hiss with a few brief resonances, and an insect or a bird is a line.
 _LASTING_TONE, _BRIEF_TONE = 10.0, 100.0
@@ -67,7 +67,7 @@ class Ceiling:
         if self._voice_bins > masks.shape[-1]:
             kept = np.sum(power[..., top] * masks[..., top], axis=-1) / power[..., top].sum(axis=-1)
             top_gains = kept.min(axis=-1)[..., None, None]
-        voice = slice(_LOWEST_BIN, min(masks.shape[-1], self._voice_bins))
+        voice = slice(LOWEST_BIN, min(masks.shape[-1], self._voice_bins))
         parts = [power[..., voice], power[..., voice] * np.square(masks[..., voice])]
         totals = self._totals.process(np.stack([part.sum(axis=-1).sum(axis=-1) for part in parts], axis=-1), last)
         loudness = np.interp(1 - totals[..., 1] / totals[..., 0], [_FAINT_VOICE, _LOUD_VOICE], [0, 1])
@@ -95,7 +95,7 @@ class Ceiling:
 
     def prominent(self, power: Floats, gains: Floats, around: Surroundings) -> np.ndarray:
         """For each block, whether anything that is kept stands out of the ambience."""
-        band = slice(_LOWEST_BIN, self._top_octave)
+        band = slice(LOWEST_BIN, self._top_octave)
         levels = np.mean(power[..., band] * np.square(gains[..., band]), axis=2, keepdims=True)
         shares = np.mean(levels > _PROMINENT_LEVEL * around.ceilings[..., band], axis=(2, 3))
         return shares.max(axis=1) >= _PROMINENT_SHARE

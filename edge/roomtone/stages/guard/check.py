@@ -18,7 +18,7 @@ class OutputCheck:
     def __init__(self, detector: VoiceDetector, block: int, fade: Floats) -> None:
         detector.reset()
         self._detector, self._block, self._switch = detector, block, Switch(block, fade)
-        self._evidence = VoiceEvidence(detector, block)
+        self._evidence = VoiceEvidence(round(detector.hop_seconds * detector.sample_rate), block)
         self._spread = SlidingWindow(np.maximum, _BLOCKS_AFTER_VOICE, _BLOCKS_BEFORE_VOICE)
         self._waiting, self._prominent, self._length = Fifo(), Fifo(), 0
 

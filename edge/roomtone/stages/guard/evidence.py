@@ -3,16 +3,15 @@
 import numpy as np
 
 from ...samples import Floats
-from ..detector import VoiceDetector
 
 _AVERAGED_HOPS = 6  # a knock or a bark can pass for speech for a hop or two, but seldom for a syllable
 
 
 class VoiceEvidence:
-    """The highest running mean of the detector's probabilities in each `block` of samples."""
+    """The highest running mean of the detector's probabilities, one for each `hop`, in each `block` of samples."""
 
-    def __init__(self, detector: VoiceDetector, block: int) -> None:
-        self._block, self._hop = block, round(detector.hop_seconds * detector.sample_rate)
+    def __init__(self, hop: int, block: int) -> None:
+        self._block, self._hop = block, hop
         self._recent: np.ndarray = np.zeros(_AVERAGED_HOPS - 1)
         self._means = np.empty(0)
         self._blocks = self._hops = 0

@@ -13,6 +13,7 @@ from ...samples import Floats
 _POSSIBLE, _NEAR, _DOUBTFUL, _SURE = 0.05, 0.4, 0.45, 0.7
 # For some seconds after clear talk, a faint sign of more counts for more.
 _TALK, _TALK_BLOCKS, _TALK_GAIN = 0.8, 32, 3.0
+_PROMINENT_BLOCKS = 3  # with fewer nearby, the second opinion could only be "no", and is not worth its cost
 
 _BLOCKS_BEFORE = 8  # an opening "f" or "s" is only a hiss until its vowel comes
 _POSSIBLE_AFTER, _NEAR_AFTER, _SPEAKING_AFTER, _SURE_AFTER = 28, 12, 2, 28
@@ -40,10 +41,14 @@ class Gate:
             SlidingWindow(np.maximum, after, _BLOCKS_BEFORE)
             for after in (_POSSIBLE_AFTER, _NEAR_AFTER, _SPEAKING_AFTER, _SURE_AFTER)
         ]
+        self._prominent = SlidingWindow(np.add, _POSSIBLE_AFTER, _BLOCKS_BEFORE)
 
-    def process(self, evidence: np.ndarray, last: bool) -> Verdicts:
+    def process(self, evidence: np.ndarray, prominent: np.ndarray, last: bool) -> Verdicts:
         """For the blocks that are decided."""
         evidence = np.where(self._talk.process(evidence) >= _TALK, evidence * _TALK_GAIN, evidence)
         possible, near, speaking, sure = (spread.process(evidence, last) for spread in self._spreads)
         sureness = np.interp(sure, [_DOUBTFUL, _SURE], [0, 1]).astype(np.float32)
-        return Verdicts(possible >= _POSSIBLE, near >= _NEAR, speaking >= _NEAR, sureness)
+        lively = self._prominent.process(prominent.astype(int), last) >= _PROMINENT_BLOCKS
+        return Verdicts(
+            (near >= _NEAR) | ((possible >= _POSSIBLE) & lively), near >= _NEAR, speaking >= _NEAR, sureness
+        )

@@ -11,13 +11,14 @@ from ...events import Event, VoiceEnd
 from ...model.file import ModelSource, load_model
 from ...samples import Floats, as_float, by_blocks, checked_rate
 from ...segments import SegmentRules
-from ..detector import VoiceDetector
+from ..detector import NeuralStream, VoiceDetector
 from ..masking import MaskStream
 from ..suppressor import Keep
 from ..voice_tracking import VoiceTracker
 from .check import OutputCheck
 from .evidence import VoiceEvidence
 from .gate import NO_VERDICTS, Gate, Verdicts
+from .prominence import Prominence
 from .removal import Removal
 from .stretch import Stretch
 
@@ -70,10 +71,11 @@ class Guard:
         self.model = load_model(model, "suppress")
         self._keep_voice, self._mute = keep == "voice", mute
         self._masks = MaskStream(self.model, rate)
-        self._detector, self._checker = VoiceDetector(rate), VoiceDetector(rate)
+        self._detector, self._checker = NeuralStream(load_model("neural"), rate), VoiceDetector(rate)
         self._block_frames = max(1, round(_BLOCK_SECONDS / self._masks.framing.hop_seconds))
         self._block = self._block_frames * self._masks.framing.hop
-        self.hop = math.lcm(self._block, round(self._detector.hop_seconds * rate))
+        self._detector_hop = round(self._detector.hop_seconds * rate)
+        self.hop = math.lcm(self._block, self._detector_hop)
         rise = np.linspace(0, np.pi / 2, round(_FADE_SECONDS * rate), dtype=np.float32)
         self._fade = np.square(np.sin(rise))[:, None]
         self.reset()
@@ -99,7 +101,8 @@ class Guard:
     def _begin(self) -> None:
         self._detector.reset()
         self._tracker = VoiceTracker(SegmentRules(), self._detector.hop_seconds)
-        self._evidence, self._gate = VoiceEvidence(self._detector, self._block), Gate()
+        self._evidence, self._gate = VoiceEvidence(self._detector_hop, self._block), Gate()
+        self._prominence = Prominence(self._detector.conditioner.framing.hop, self._block)
         self._waiting = Fifo()
         self._stretch: Stretch | None = None
         self._undecided = NO_VERDICTS
@@ -107,7 +110,10 @@ class Guard:
         self._heard = self._given = 0
 
     def _advance(self, samples: Floats, last: bool = False) -> Floats:
-        probabilities = self._detector.process(samples)
+        frames = self._detector.conditioner.process(samples)
+        probabilities = self._detector.judge(frames)
+        if frames:
+            self._prominence.hear(frames.magnitudes)
         self._note_voices(self._tracker.process(probabilities))
         self._channels = samples.shape[1:]
         self._heard += len(samples)
@@ -115,7 +121,8 @@ class Guard:
         evidence = self._evidence.process(probabilities, self._heard if last else None)
         if not len(evidence) and not last:
             return samples[:0].copy()
-        verdicts = Verdicts(*map(np.concatenate, zip(self._undecided, self._gate.process(evidence, last), strict=True)))
+        decided = self._gate.process(evidence, self._prominence.take(len(evidence)), last)
+        verdicts = Verdicts(*map(np.concatenate, zip(self._undecided, decided, strict=True)))
         possible = verdicts.possible
         # The newest block waits for the next, which says whether its stretch ends with it.
         count = max(0, len(possible) - (not last))
