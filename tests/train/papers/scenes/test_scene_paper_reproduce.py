@@ -70,6 +70,16 @@ def test_it_prints_table_2_and_draws_both_figures(finished):
     assert all((out / f"figure{number}.png").read_bytes().startswith(b"\x89PNG") for number in (3, 4))
 
 
+def test_a_converted_suppressor_can_stand_in_for_the_papers(published, tmp_path):
+    stages = (f"--stage={stage}" for stage in ("train", "score", "report"))
+    run = reproduce(published, tmp_path, "--suppressor=standard", "--network=suppressor", "--network=baseline", *stages)
+    assert run.returncode == 0, run.stderr
+    assert "not the paper's network" in run.stdout and "DCASE 2019 baseline: " in run.stdout
+    assert not (tmp_path / "runs/suppressor").exists()
+    other = reproduce(published, tmp_path, "--suppressor=low-latency", "--stage=report")
+    assert "other settings" in other.stderr
+
+
 def test_it_resumes_without_repeating_work(finished, published):
     out, run = finished
     assert "baseline-clean: training" not in run.stderr

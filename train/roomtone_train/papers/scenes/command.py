@@ -50,6 +50,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option("--minutes", type=click.FloatRange(0, min_open=True), help="The most training time for each model.")
 @click.option("--bfloat16", is_flag=True, help="Compute in 16 bits, which is quicker on a recent GPU.")
 @click.option("--scene-model", metavar="NAME|PATH", help="The model for the roomtone column.")
+@click.option("--suppressor", metavar="NAME|PATH", help="Denoise with this model, and do not train the paper's.")
 @click.option("--stage", "stages", type=click.Choice(_STAGES), multiple=True, help="Run only these stages.")
 @click.option("--network", "networks", type=click.Choice(RECIPES), multiple=True, help="Train and score only these.")
 def scenes_under_speech(
@@ -65,11 +66,13 @@ def scenes_under_speech(
     minutes: float | None,
     bfloat16: bool,
     scene_model: str | None,
+    suppressor: str | None,
     stages: tuple[str, ...],
     networks: tuple[str, ...],
 ) -> None:
     """Make Table 2 and Figures 3 and 4 of Liu et al. (2020). Run it again to resume."""
-    settings = Settings(rate or (48_000 if tau else 16_000), bool(tau), per_recording, _by_network(width, overrides))
+    rate = rate or (48_000 if tau else 16_000)
+    settings = Settings(rate, bool(tau), per_recording, _by_network(width, overrides), suppressor)
     experiment, stages = Experiment(out, _clips(corpus, tau, edinburgh), settings), stages or _STAGES
     networks = tuple(name for name in RECIPES if name in networks or not networks)
     if scene_model:

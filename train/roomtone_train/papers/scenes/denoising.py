@@ -1,4 +1,4 @@
-"""The residual suppressor on whole clips in Keras, where a GPU can take many frames at once."""
+"""Removes the voice from whole test clips."""
 
 from pathlib import Path
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from roomtone import VoiceSuppressor
 from roomtone.dsp.conditioning import Conditioner, FrameDelay
 from roomtone.model.card import Card
 from roomtone.samples import Floats
@@ -33,7 +34,9 @@ class _Sliding(keras.Model):
 
 
 class Denoiser:
-    """Gives what `VoiceSuppressor` gives for the same weights in float, through the same masks and rendering."""
+    """The residual suppressor in Keras, where a GPU can take many frames at once.
+
+    Gives what `VoiceSuppressor` gives for the same weights in float, through the same masks and rendering."""
 
     def __init__(self, recipe: Recipe, weights: Path, sample_rate: int) -> None:
         self.card = Card(recipe.name, "suppress", "features", recipe.front_end, look_ahead=recipe.look_ahead)
@@ -58,3 +61,14 @@ class Denoiser:
         padded = np.pad(features, ((CONTEXT - 1, -count % size), (0, 0)))[None]
         calls = (padded[:, start : start + size + CONTEXT - 1] for start in range(0, count, size))
         return np.concatenate([self._sliding.predict_on_batch(call) for call in calls])[:count]
+
+
+class StandIn:
+    """A converted suppressor in the residual one's place."""
+
+    def __init__(self, source: str, sample_rate: int) -> None:
+        self._suppressor = VoiceSuppressor(sample_rate, source)
+
+    def ambience(self, samples: Floats) -> Floats:
+        self._suppressor.reset()
+        return np.concatenate([self._suppressor.process(samples), self._suppressor.flush()])

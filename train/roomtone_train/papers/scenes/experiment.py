@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from roomtone import ConfigError
+from roomtone import ConfigError, load_model
 from roomtone._util.atomic import replacing
 from roomtone._util.text import printable
 from roomtone.stages.scenes import MIN_SECONDS
@@ -77,7 +77,10 @@ class Experiment:
     def _claim(self) -> None:
         listing = sorted((clip.path.name, clip.split, clip.scene, clip.group) for clip in self.clips)
         corpus = hashlib.sha256(json.dumps(listing).encode()).hexdigest()
-        wanted = json.dumps({"format": FORMAT, "corpus": corpus, **asdict(self.settings)}, indent=1, sort_keys=True)
+        settings = asdict(self.settings)
+        if source := settings.pop("suppressor"):
+            settings["suppressor"] = load_model(source, "suppress").digest
+        wanted = json.dumps({"format": FORMAT, "corpus": corpus, **settings}, indent=1, sort_keys=True)
         path = self.folder / "settings.json"
         if path.exists() and any(self.folder.rglob("*.npz")):
             if path.read_text(encoding="utf-8") != wanted:

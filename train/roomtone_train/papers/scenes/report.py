@@ -27,6 +27,8 @@ def markdown(experiment: Experiment, scores: Scores) -> str:
         "figures are on its own data.",
         main_claim(scores.accuracy),
     ]
+    if experiment.settings.suppressor:
+        parts.insert(1, "Denoised is behind the model that `--suppressor` named, not the paper's network.")
     for network, columns in scores.accuracy.items():
         rows = [
             (condition, *(_cell(columns[c][row], PAPER[network][c][row]) for c in COLUMNS), _cell(scores.ours[row]))

@@ -76,7 +76,8 @@ class Scores:
         self.deviation: Columns = {}
         if errors := experiment.result("deviation"):
             self.deviation = {name: errors[name.lower()].T @ weights for name in ("Noisy", "Denoised")}
-            self.steps["suppressor"] = int(errors["steps"])
+            if "steps" in errors:
+                self.steps["suppressor"] = int(errors["steps"])
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,15 @@ CLASSIFIERS = ("baseline", "atrous")
 
 @dataclass(frozen=True)
 class Settings:
-    """`overrides` holds lines of TOML for each network's recipe. The suppressor works at 16 kHz whatever the rate."""
+    """`overrides` holds lines of TOML for each network's recipe. The suppressor works at 16 kHz whatever the rate.
+
+    `suppressor` is a converted model that stands in for the paper's, which is then not trained."""
 
     sample_rate: int = 16_000
     own_level: bool = False
     per_recording: int | None = None
     overrides: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    suppressor: str | None = None
 
     def recipe(self, network: str) -> Recipe:
         lines = ["loss.level_db=[]"] if self.own_level else []
@@ -30,7 +33,7 @@ class Settings:
         """Recipes by the name of their run folder."""
         recipe = self.recipe(network)
         if network not in CLASSIFIERS:
-            return {network: recipe}
+            return {} if self.suppressor else {network: recipe}
         conditions = {"clean": (), "multi": SNRS} | {f"matched{snr:+d}": (snr,) for snr in matched}
         return {
             f"{network}-{name}": replace(recipe, loss=recipe.loss | {"snr_db": list(snrs)})

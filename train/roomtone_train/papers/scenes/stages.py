@@ -20,7 +20,7 @@ from ...recipe.adapting import used_in_training
 from ...recipe.runs import CHECKPOINT, open_run
 from ...training.fit import Trainer, describe
 from ...training.objectives import OBJECTIVES
-from .denoising import Denoiser
+from .denoising import Denoiser, StandIn
 from .experiment import Arrays, Experiment
 from .held_out import HeldOutPair
 
@@ -45,8 +45,14 @@ def train(experiment: Experiment, network: str, matched: tuple[int, ...], minute
 
 def denoise(experiment: Experiment) -> None:
     """Runs the suppressor on every mixture, and keeps the data of Figures 3 and 4."""
-    rate, recipe = experiment.settings.sample_rate, experiment.recipes["suppressor"]
-    denoiser = cache(lambda: Denoiser(recipe, _weights(experiment, "suppressor"), rate))
+    rate, stand_in = experiment.settings.sample_rate, experiment.settings.suppressor
+
+    @cache
+    def denoiser() -> Denoiser | StandIn:
+        if stand_in:
+            return StandIn(stand_in, rate)
+        return Denoiser(experiment.recipes["suppressor"], _weights(experiment, "suppressor"), rate)
+
     scale_db = experiment.recipes["baseline"].front_end.scale_db
 
     def deviations() -> Arrays:
@@ -56,7 +62,9 @@ def denoise(experiment: Experiment) -> None:
             features = np.array(both, np.float32) * scale_db
             errors.append(np.mean((features - features[:1, :, :1]) ** 2, axis=(-2, -1)))
         noisy, denoised = np.concatenate(errors, axis=1)
-        return {"noisy": noisy, "denoised": denoised, "steps": _steps(experiment, "suppressor")}
+        return {"noisy": noisy, "denoised": denoised} | (
+            {} if stand_in else {"steps": _steps(experiment, "suppressor")}
+        )
 
     def example() -> Arrays:
         # The clip that the suppressor leaves with the median error, so that it is neither its best nor its worst.
