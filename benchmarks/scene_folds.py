@@ -4,7 +4,8 @@
 
 Each recording, speaker and room is held out in one fold. The recipe and each variant are trained from scratch on the
 other folds, since the shipped weights have heard all of `train`, and scored on the same held-out mixtures with
-equally many of each scene. The frozen suppressor has heard `train` too, but none of its labels. Run it again to resume.
+equally many of each scene. The frozen suppressor has heard `train` too, but none of its labels.
+With --teacher, each fold first trains its own, and a last variant learns from it. Run it again to resume.
 """
 
 import argparse
@@ -18,7 +19,7 @@ import numpy as np
 from roomtone._util.text import markdown_table
 from roomtone_train.corpus.clips import Clip
 from roomtone_train.corpus.reading import read_corpus
-from roomtone_train.recipe.recipe import load_recipe
+from roomtone_train.recipe.recipe import Recipe, load_recipe
 
 FIGURES = ("accuracy", "accuracy_loud_voice")
 
@@ -49,19 +50,29 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, help="the most for each run")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a change to every run")
     parser.add_argument("--variant", action="append", default=[], metavar="KEY=VALUE;...", help="changes to compare")
+    parser.add_argument("--teacher", metavar="KEY=VALUE;...", nargs="?", const="", help="changes to scenes-teacher")
     args = parser.parse_args()
-    variants = ["", *args.variant]
-    recipes = [load_recipe(args.recipe, (*args.set, *map(str.strip, text.split(";")))) for text in variants]
+
+    def changed(name: str, changes: str) -> Recipe:
+        return load_recipe(name, (*args.set, *map(str.strip, changes.split(";"))))
+
+    recipes = {text or args.recipe: changed(args.recipe, text) for text in ("", *args.variant)}
+    teacher = None if args.teacher is None else changed("scenes-teacher", args.teacher)
     from roomtone_train.training.fit import train
 
-    scores = np.zeros((len(recipes), len(FIGURES), args.folds))
+    scores = defaultdict(list)
     for fold, clips in enumerate(folds(read_corpus(args.corpus), args.folds)):
-        for index, recipe in enumerate(recipes):
-            result = train(recipe, clips, args.runs / f"variant-{index}-fold-{fold}", minutes=args.minutes)
-            scores[index, :, fold] = [result.get(name, np.nan) for name in FIGURES]
+        runs = [(title, f"variant-{index}", recipe) for index, (title, recipe) in enumerate(recipes.items())]
+        if teacher:
+            plain, taught_by = recipes[args.recipe], {"teacher": str(args.runs / f"teacher-fold-{fold}")}
+            runs += [("teacher", "teacher", teacher), ("taught", "taught", replace(plain, loss=plain.loss | taught_by))]
+        for title, name, recipe in runs:
+            result = train(recipe, clips, args.runs / f"{name}-fold-{fold}", minutes=args.minutes)
+            scores[title].append([result.get(figure, np.nan) for figure in FIGURES])
+    columns = {title: np.transpose(figures) for title, figures in scores.items()}
     rows = [
-        [text or args.recipe, *map(mean_and_error, figures), mean_and_error(figures[0] - scores[0, 0], "+")]
-        for text, figures in zip(variants, scores, strict=True)
+        [title, *map(mean_and_error, figures), mean_and_error(figures[0] - columns[args.recipe][0], "+")]
+        for title, figures in columns.items()
     ]
     print(markdown_table(["Mean ± standard error", "Right", "Right under a louder voice", "Paired difference"], rows))
 

@@ -101,8 +101,9 @@ def train(
         scores = train_svm(chosen, clips, folder)
     else:
         scores = fit.train(chosen, clips, folder, minutes=minutes, start=weights, pool_hours=pool_hours)
-    if start and weights:
-        adapting.credit_start(folder, start, weights)
+    for relation, source in (("Fine-tuned from", start), ("Taught by", chosen.loss.get("teacher"))):
+        if source:
+            adapting.credit(folder, source, relation)
     click.echo(fit.describe(scores))
     say(f"next: roomtone convert {printable(folder)}")
 

@@ -13,7 +13,7 @@ from ..model.file import Model, ModelSource, load_model
 from ..samples import Floats, as_float
 from ..segments import SegmentRules
 from ..stages.pipeline import Pipeline
-from ..stages.scene_tracking import SceneTracker
+from ..stages.scene_hindsight import SceneHindsight
 from ..stages.scenes import Patch, scene_model_for
 from ..stages.voice_tracking import VoiceTracker
 from .progress import OnProgress
@@ -60,7 +60,7 @@ def find_events(
     pipeline = models.pipeline(rate)
     hop, scorer = pipeline.detector.hop_seconds, pipeline.scorer
     voices = VoiceTracker(rules, hop)
-    scenes = SceneTracker(scorer.probabilities, scorer.patch_samples / rate) if scorer else None
+    scenes = SceneHindsight(scorer.probabilities, scorer.patch_samples / rate) if scorer else None
     grid, cores = _GRID_HOPS * round(hop * rate), 1 if on_samples else jobs
     stretches = Stretches(reader, grid, run_up=_RUN_UP_SECONDS, run_out=_RUN_OUT_SECONDS, jobs=cores)
     get_pipeline = partial(models.pipeline, rate) if stretches.parallel else lambda: pipeline
@@ -68,7 +68,8 @@ def find_events(
     for probabilities, patches in stretches.map(partial(_hear, get_pipeline, rate, on_samples), on_progress):
         events += voices.process(probabilities)
         if scenes:
-            events += [event for patch, end in patches for event in scenes.step(patch, end / rate)]
+            for patch, end in patches:
+                scenes.step(patch, end / rate)
     events += voices.close(stretches.seconds) + (scenes.close() if scenes else [])
     return events, stretches.seconds, stretches.warning
 

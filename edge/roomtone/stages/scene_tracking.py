@@ -85,10 +85,17 @@ class SceneTracker:
         return self._scores(self._recent, all(patch.silent for patch in self._recent))
 
     def _scores(self, patches: Sequence[Patch], silent: bool) -> dict[str, float]:
-        """Learned places give their own probability for unknown."""
-        return {SILENCE: 1.0} if silent else {UNKNOWN: LEAST_CONFIDENCE} | self._probabilities(patches)
+        return {SILENCE: 1.0} if silent else with_unknown(self._probabilities(patches))
 
     def _change(self, time: float, label: str, scores: dict[str, float]) -> list[Event]:
-        confidence = max(score for name, score in scores.items() if name != UNKNOWN)
-        self.current, self._rivals = SceneChange(time, label, confidence), {}
+        self.current, self._rivals = change_to(label, time, scores), {}
         return [self.current]
+
+
+def with_unknown(probabilities: dict[str, float]) -> dict[str, float]:
+    """Learned places give their own probability for unknown."""
+    return {UNKNOWN: LEAST_CONFIDENCE} | probabilities
+
+
+def change_to(label: str, time: float, scores: dict[str, float]) -> SceneChange:
+    return SceneChange(time, label, max(score for name, score in scores.items() if name != UNKNOWN))

@@ -1,6 +1,7 @@
 """The voice detector on whole recordings, from paths, file objects and arrays."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -40,7 +41,10 @@ def test_a_path_a_file_object_and_an_array_give_the_same_analysis(path, audio):
 def test_a_recording_has_the_segments_that_a_stream_has(audio):
     listener = roomtone.Listener(RATE)
     events = listener.process(audio) + listener.flush()
-    assert roomtone.analyze(audio, RATE) == roomtone.Analysis.from_events("<array>", 13, events)
+    whole, streamed = roomtone.analyze(audio, RATE), roomtone.Analysis.from_events("<array>", 13, events)
+    assert replace(whole, scenes=()) == replace(streamed, scenes=())
+    # A recording's confidence comes from the whole scene, and a stream's from its beginning.
+    assert [(s.start, s.end, s.label) for s in whole.scenes] == [(s.start, s.end, s.label) for s in streamed.scenes]
 
 
 @pytest.mark.parametrize(

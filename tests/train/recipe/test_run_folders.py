@@ -43,14 +43,18 @@ def test_a_run_remembers_its_corpus_and_its_start(run, clips, start, cause):
             open_run(run, RECIPE, clips, start)
 
 
-def test_a_scene_run_remembers_its_suppressor(tmp_path):
+@pytest.mark.parametrize("role", ["suppressor", "teacher"])
+def test_a_scene_run_remembers_the_models_that_it_learns_with(tmp_path, role):
     open_run(tmp_path / "behind", load_recipe("standard"), CLIPS)
     (tmp_path / "behind" / WEIGHTS).write_bytes(b"first")
-    recipe = replace(load_recipe("scenes"), behind=str(tmp_path / "behind"))
+    other = str(tmp_path / "behind")
+    recipe = replace(
+        load_recipe("scenes"), **({"loss": {"teacher": other}} if role == "teacher" else {"behind": other})
+    )
     open_run(tmp_path, recipe, CLIPS)
     (tmp_path / CHECKPOINT).touch()
     (tmp_path / "behind" / WEIGHTS).write_bytes(b"second")
-    with pytest.raises(ConfigError, match="another suppressor"):
+    with pytest.raises(ConfigError, match=f"another {role}"):
         open_run(tmp_path, recipe, CLIPS)
 
 

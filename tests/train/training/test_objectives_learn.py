@@ -11,12 +11,18 @@ from unittest.mock import patch
 import keras
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 from sounds import RATE, bursts, place
 
+from roomtone import ConfigError
+from roomtone.model.run_folder import WEIGHTS
 from roomtone_train.corpus import reading
 from roomtone_train.corpus.clips import Clip
 from roomtone_train.mixtures.pool import Pool
+from roomtone_train.networks.network import Network
+from roomtone_train.networks.resnet import load_pretrained
 from roomtone_train.recipe.recipe import Schedule, load_recipe
+from roomtone_train.recipe.runs import open_run
 from roomtone_train.training.batches import Preparer
 from roomtone_train.training.objectives import OBJECTIVES
 from roomtone_train.training.objectives.base import PREPARED
@@ -79,6 +85,33 @@ def test_the_classifier_learns_the_scenes():
     objective, _, after = fitted(load_recipe("scenes", changes), 100, batch=8)
     assert len(set(after["logits"].argmax(axis=1))) == 2
     assert objective.scores(after)["accuracy"] == 1
+
+
+def test_a_classifier_imitates_a_teacher_that_began_from_stored_weights(tmp_path):
+    changes = (PLAIN, "mixing.seconds=0.256", "frames=16", "mixing.voice_share=0", 'behind=""', "loss.composed=0")
+    stored = {}
+    for layer in Network(load_recipe("scenes-teacher", changes), 2, patches=True).model.layers:
+        if isinstance(layer, keras.layers.Conv2D):
+            stored[f"{layer.name}.weight"] = layer.get_weights()[0].transpose(3, 2, 0, 1).copy()
+        elif len(layer.weights) == 4:
+            names = [f"{layer.name}.{part}" for part in ("weight", "bias", "running_mean", "running_var")]
+            stored |= dict(zip(names, layer.get_weights(), strict=True))
+    save_file(stored, tmp_path / "images.safetensors")
+    recipe = load_recipe("scenes-teacher", (*changes, f"loss.pretrained='{tmp_path / 'images.safetensors'}'"))
+    teacher = OBJECTIVES["scene"](recipe, toy_pool())
+    kernel = teacher.trained.get_layer("layer2.0.conv1").get_weights()[0]
+    assert kernel[0, 1, 2, 3] == stored["layer2.0.conv1.weight"][3, 2, 0, 1]
+    assert any("ImageNet" in source.dataset for source in teacher.card().data)
+    with pytest.raises(ConfigError, match="does not hold"):
+        load_pretrained(teacher.trained, Path(__file__))
+    open_run(tmp_path, recipe, [])
+    teacher.network.streaming().save(tmp_path / WEIGHTS)
+
+    changes += (f"loss.teacher='{tmp_path}'", "loss.imitation=100", "loss.mixup_share=0")
+    student, _, after = fitted(load_recipe("scenes", changes), 100, batch=8)
+    patches = after["features"] - after["features"].mean(axis=(1, 2), keepdims=True)
+    imitated = np.array(student.imitation_head(student.trained(patches[..., None])["pooled"]))
+    assert np.mean((imitated - after["taught"]) ** 2) < np.mean(after["taught"].astype("f") ** 2) / 4
 
 
 def test_training_runs_under_jax():

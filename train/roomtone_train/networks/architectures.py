@@ -11,7 +11,8 @@ from typing import Any
 from keras import layers, ops
 
 from . import published
-from .state import Memory
+from .resnet import resnet
+from .state import POOLED, Memory
 
 Tensor = Any
 Outputs = dict[str, Tensor]
@@ -109,27 +110,35 @@ def classifier(
     *,
     channels: Sequence[int] = (24, 32, 48, 48, 64),
     dropout: float = 0.3,
+    texture: bool = False,
 ) -> Outputs:
-    """Plain convolutions and pooling, all of which the Edge TPU maps. The embedding keeps frequencies apart."""
+    """Plain convolutions and pooling, all of which the Edge TPU maps. The embedding keeps frequencies apart.
+
+    With `texture`, a second input channel holds each band's changes around its mean, which no microphone colours."""
 
     def block(x: Tensor, width: int, kernel: int, stride: int, name: str) -> Tensor:
         x = layers.Conv2D(width, kernel, strides=stride, padding="same", use_bias=False, name=name)(x)
         return ops.relu6(layers.BatchNormalization(momentum=0.95, name=f"{name}_norm")(x))
 
-    x = features
+    x, spectrum = features, layers.AveragePooling2D((features.shape[1], 1))(features)
+    if texture:
+        x = ops.concatenate([x, 3 * (x - spectrum)], axis=-1)
     for index, width in enumerate(channels):
         x = block(x, width, 3 if index else 5, 2 if index in (0, 2, 3) else 1, f"block_{index}")
     x = block(x, 32, 1, 1, "narrow")
     pools = (layers.AveragePooling2D, layers.MaxPooling2D)
-    embedding = layers.Flatten()(ops.concatenate([pool((x.shape[1], 1))(x) for pool in pools], axis=-1))
-    x = layers.Dense(56, activation="relu6", name="hidden")(layers.Dropout(dropout)(embedding))
-    return {"output": layers.Dense(outputs, name="logits")(x), "embedding": embedding}
+    pooled = layers.Flatten()(ops.concatenate([pool((x.shape[1], 1))(x) for pool in pools], axis=-1))
+    x = layers.Dense(56, activation="relu6", name="hidden")(layers.Dropout(dropout)(pooled))
+    # Training makes the network deaf to a place's colour, which `learn` needs.
+    embedding = ops.concatenate([pooled, layers.Flatten()(3 * spectrum)], axis=-1)
+    return {"output": layers.Dense(outputs, name="logits")(x), "embedding": embedding, POOLED: pooled}
 
 
 ARCHITECTURES = {
     "detector": Architecture(detector, fold=8),
     "suppressor": Architecture(suppressor, fold=4),
     "classifier": Architecture(classifier),
+    "resnet": Architecture(resnet),
     "dcase_baseline": Architecture(published.dcase_baseline),
     "attentive_atrous": Architecture(published.attentive_atrous),
     "residual_suppressor": Architecture(published.residual_suppressor),

@@ -10,7 +10,7 @@ from roomtone import ConfigError
 
 from ..recipe.recipe import Recipe
 from .architectures import ARCHITECTURES
-from .state import Sequences, Steps
+from .state import POOLED, Sequences, Steps
 
 
 class Network:
@@ -42,6 +42,7 @@ class Network:
         inputs = {"features": keras.Input((frames, *self._bands), batch_size=1, name="features")}
         memory = Steps(self._rows)
         outputs = self._build(inputs["features"], memory)
+        outputs.pop(POOLED, None)
         streaming = keras.Model(inputs | memory.inputs(), outputs | memory.outputs())
         keras.config.set_dtype_policy(policy)
         _copy_weights(self.model, streaming)

@@ -14,6 +14,8 @@ from keras import layers, ops
 from roomtone.model.card import State
 
 Tensor = Any
+
+POOLED = "pooled"  # an output for training's extra heads, which is not converted
 Row = tuple[int, int]  # the bands and channels of one step
 
 _INT8_STEP = 1 / 96  # about what conversion gives a change of state

@@ -11,6 +11,7 @@ from roomtone.model.card import Card
 from ..corpus.clips import BACKGROUNDS, Clip
 from ..corpus.reading import data_sources
 from .recipe import Recipe, build_recipe
+from .runs import trained_model
 
 _STEPS, _BATCH, _RATE_SHARE = 300, 32, 0.25
 
@@ -55,11 +56,11 @@ def used_in_training(recipe: Recipe, clips: Sequence[Clip]) -> list[Clip]:
     return [c for c in clips if c.split != "test" and (c.kind != "recording" or recipe.objective == "voice")]
 
 
-def credit_start(folder: Path, start: str, weights: Path) -> None:
-    """A fine-tuned model still owes to the data that it first learned from, and to their licences."""
-    draft, earlier = folder / run_folder.CARD, weights.with_name(run_folder.CARD)
-    base = Card.from_json(earlier.read_bytes()) if earlier.is_file() else load_model(start).card
+def credit(folder: Path, source: str, relation: str) -> None:
+    """A model owes to the data of the one that it started from or was taught by, and to their licences."""
+    draft, earlier = folder / run_folder.CARD, trained_model(source)[1].with_name(run_folder.CARD)
+    base = Card.from_json(earlier.read_bytes()) if earlier.is_file() else load_model(source).card
     card = Card.from_json(draft.read_bytes())
-    notes = f"{card.notes} Fine-tuned from {base.name}.".strip()
+    notes = f"{card.notes} {relation} {base.name}.".strip()
     card = replace(card, data=data_sources(card.data + base.data), notes=notes)
     draft.write_text(card.to_json(), encoding="utf-8")

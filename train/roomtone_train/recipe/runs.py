@@ -40,7 +40,8 @@ def open_run(folder: Path, recipe: Recipe, clips: Sequence[Clip], start: Path | 
     origin = {
         "corpus": _corpus_digest(clips),
         "--from": _file_digest(start),
-        "suppressor": _file_digest(trained_model(recipe.behind)[1] if recipe.behind else None),
+        "suppressor": _model_digest(recipe.behind),
+        "teacher": _model_digest(recipe.loss.get("teacher")),
     }
     finished = (folder / WEIGHTS).exists() or (folder / LINEAR).exists()
     if finished or (folder / CHECKPOINT).exists():
@@ -64,7 +65,7 @@ def _obstacle(folder: Path, recipe: Recipe, origin: dict[str, str], finished: bo
         stored = dict(json.loads((folder / ORIGIN).read_bytes()))
     except (ValueError, TypeError):
         return f"a damaged {ORIGIN}:"
-    changed = [name for name, digest in origin.items() if stored.get(name) != digest]
+    changed = [name for name, digest in origin.items() if stored.get(name, "") != digest]
     return f"a run with another {changed[0]}: repeat its command, or" if changed else None
 
 
@@ -72,6 +73,10 @@ def _corpus_digest(clips: Sequence[Clip]) -> str:
     """It leaves out where the files lie, so that a run can go on after a move to another machine."""
     rows = (json.dumps(asdict(clip) | {"path": clip.path.name, "seconds": round(clip.seconds)}) for clip in clips)
     return hashlib.sha256("".join(sorted(rows)).encode()).hexdigest()
+
+
+def _model_digest(source: object) -> str:
+    return _file_digest(trained_model(str(source))[1] if source else None)
 
 
 def _file_digest(path: Path | None) -> str:

@@ -1,5 +1,6 @@
 """What the training loop needs from a task."""
 
+from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 import keras
@@ -37,6 +38,7 @@ class Objective(keras.Model, Generic[Options]):
     def __init__(self, recipe: Recipe, pool: Pool) -> None:
         super().__init__(dtype="float32")
         self.pool = pool
+        self._frozen_models: list[keras.Model] = []
         self.follow(recipe)
         self.mixer = self.mixer_type(pool)
         self.built = True
@@ -50,6 +52,14 @@ class Objective(keras.Model, Generic[Options]):
     def use(self, network: Network) -> None:
         self.network = network
         self.trained = network.model  # as an attribute, Keras tracks its weights
+
+    def frozen(self, recipe: Recipe, weights: Path, outputs: int, patches: bool = False) -> Network:
+        """A trained network that this one learns from or behind."""
+        network = Network(recipe, outputs, patches)
+        network.load(weights)
+        network.model.trainable = False
+        self._frozen_models.append(network.model)  # so that Keras tracks its weights
+        return network
 
     def planner(self, split: str) -> Planner:
         return Planner(self.pool, self.recipe.mixing, split)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -18,6 +19,8 @@ from ...mixtures.planning import Planner
 from ...mixtures.pool import Pool
 from ...networks import spectrum
 from ...networks.network import Network
+from ...networks.resnet import IMAGE_WEIGHTS, load_pretrained
+from ...networks.state import POOLED
 from ...recipe.recipe import Recipe
 from ...recipe.runs import trained_model
 from ..averaging import WeightAverage
@@ -43,7 +46,10 @@ class SceneOptions:
 
     Each time that an example is met, `mixup_share` get another added, all get an EQ of about `eq_db`, and so many
     `patches` are cut from each. The weights that are kept are a mean over the last `averaged_share` of the steps or
-    so. `calibrate` fits the confidence to the valid split. `definitions` of the labels go into the card's notes."""
+    so. `calibrate` fits the confidence to the valid split. `definitions` of the labels go into the card's notes.
+
+    A third head imitates the embedding that a `teacher` gives the example, and its loss counts `imitation`. The teacher
+    is a run of a `resnet`, which starts from the image weights in the file `pretrained`."""
 
     identity: float = 0.5
     unlabelled: float = 0.2
@@ -60,6 +66,9 @@ class SceneOptions:
     averaged_share: float = 0.0
     calibrate: bool = False
     definitions: dict[str, str] = field(default_factory=dict)
+    teacher: str | None = None
+    imitation: float = 8.0
+    pretrained: str | None = None
 
     def __post_init__(self) -> None:
         shares = (self.hint_share, self.composed_share, self.mixup_share, self.averaged_share)
@@ -86,17 +95,30 @@ class SceneObjective(Objective[SceneOptions]):
         # Naming a composed clip would teach the network to tell it from a real one.
         self._identifiable = np.array([clip.label != COMPOSED for clip in pool.clips], "float32")
         if self.options.identity:
-            size = self.trained.output["embedding"].shape[-1]
-            hidden = keras.layers.Dense(256, "relu")
-            self.identity_head = keras.Sequential([keras.Input((size,)), hidden, keras.layers.Dense(len(kinds))])
+            self.identity_head = self._head(256, len(kinds))
         if recipe.behind:
             self._behind, weights = trained_model(recipe.behind)
             if self._behind.objective != "suppress" or self._behind.front_end.framing != recipe.front_end.framing:
                 raise ConfigError(f"{recipe.behind} must be a suppressor with the same framing as {recipe.name}")
-            self._suppressor = Network(self._behind, recipe.front_end.framing.bins)
-            self._suppressor.load(weights)
-            self.frozen = self._suppressor.model
-            self.frozen.trainable = False
+            self._suppressor = self.frozen(self._behind, weights, recipe.front_end.framing.bins)
+        if self.options.teacher:
+            self._take_teacher(self.options.teacher)
+        if self.options.pretrained:
+            load_pretrained(self.trained, Path(self.options.pretrained).expanduser())
+
+    def _take_teacher(self, source: str) -> None:
+        (taught, weights), recipe = trained_model(source), self.recipe
+        if taught.architecture != "resnet" or taught.front_end.bands != recipe.front_end.bands:
+            raise ConfigError(f"{source} must be a run of scenes-teacher with as many bands as {recipe.name}")
+        seconds = recipe.front_end.framing.hop_seconds * recipe.front_end.average
+        whole = replace(taught, frames=round(recipe.mixing.seconds / seconds))
+        self._teacher = self.frozen(whole, weights, len(self.labels), patches=True)
+        self.imitation_head = self._head(512, self._teacher.model.output[POOLED].shape[-1])
+
+    def _head(self, hidden: int, outputs: int) -> keras.Model:
+        """Reads the embedding, and is dropped after training."""
+        embedding = keras.Input(self.trained.output[POOLED].shape[1:])
+        return keras.Sequential([embedding, keras.layers.Dense(hidden, "relu"), keras.layers.Dense(outputs)])
 
     def follow(self, recipe: Recipe) -> None:
         """Also composes the scenes, which must be in the pool before the mixer copies it."""
@@ -139,9 +161,13 @@ class SceneObjective(Objective[SceneOptions]):
         power = spectrum.power(spectrum.analyze(self.mixer(plan)["mixture"], front_end.framing))
         if self.recipe.behind:
             power = self._suppressed(power, plan)
-        length = self.recipe.frames * front_end.average
-        features = spectrum.features(power[:, : power.shape[1] // length * length], front_end)
-        return {"features": ops.cast(features, "float16")}  # so that more examples fit in a round of repeats
+        features = spectrum.features(power[:, : power.shape[1] // front_end.average * front_end.average], front_end)
+        prepared = {"features": features}
+        if self.options.teacher:
+            whole = features - ops.mean(features, axis=(1, 2), keepdims=True)
+            prepared["taught"] = self._teacher.model(whole[..., None], training=False)[POOLED]
+        # Halved, so that more examples fit in a round of repeats.
+        return {name: ops.cast(values, "float16") for name, values in prepared.items()}
 
     def _suppressed(self, power: Tensor, plan: Batch) -> Tensor:
         """The examples with the loudest voices go through the suppressor, and the rest are heard as they are."""
@@ -167,7 +193,8 @@ class SceneObjective(Objective[SceneOptions]):
             )
             patches = self.vary.masked(self._centred(patches), options.masked_bands)
         else:
-            patches = self._centred(ops.reshape(features, (batch, -1, self.recipe.frames, features.shape[2])))
+            whole = features[:, : features.shape[1] // self.recipe.frames * self.recipe.frames]
+            patches = self._centred(ops.reshape(whole, (batch, -1, self.recipe.frames, features.shape[2])))
         outputs = self.trained(self.network.folded(ops.reshape(patches, (-1, *patches.shape[2:]))), training=training)
         patch_logits = ops.reshape(ops.cast(outputs["output"], "float32"), (batch, -1, len(self.labels)))
         logits = ops.mean(patch_logits, axis=1)
@@ -175,13 +202,19 @@ class SceneObjective(Objective[SceneOptions]):
         target = (1 - options.smoothing) * target + options.smoothing * ops.mean(target, axis=1, keepdims=True)
         log_chances = 0.7 * ops.log_softmax(logits) + 0.3 * ops.mean(ops.log_softmax(patch_logits), axis=1)
         loss = -ops.sum(target * log_chances, axis=1)
-        if options.identity and training:
-            embedding = ops.mean(ops.reshape(outputs["embedding"], (batch, patch_logits.shape[1], -1)), axis=1)
+        if not training:
+            return {"loss": loss, "logits": logits, "features": features}
+        if options.identity or options.teacher:
+            embedding = ops.mean(ops.reshape(outputs[POOLED], (batch, patch_logits.shape[1], -1)), axis=1)
+        if options.teacher:
+            misses = ops.cast(self.imitation_head(embedding), "float32") - ops.cast(examples["taught"], "float32")
+            loss += options.imitation * ops.mean(misses**2, axis=1)
+        if options.identity:
             guesses = ops.cast(self.identity_head(embedding), "float32")
             identities = ops.take(self._identities.astype("int32"), examples["background"], axis=0)
             errors = ops.sparse_categorical_crossentropy(identities, guesses, from_logits=True)
             loss += options.identity * errors * ops.take(self._identifiable, examples["background"], axis=0)
-        return {"loss": loss, "logits": logits} | ({} if training else {"features": features})
+        return {"loss": loss, "logits": logits}
 
     def _centred(self, patches: Tensor) -> Tensor:
         return patches - ops.mean(patches, axis=(2, 3), keepdims=True) if self.recipe.front_end.centre else patches
@@ -220,7 +253,8 @@ class SceneObjective(Objective[SceneOptions]):
         notes = (
             [f"{label}: {definitions[label]}" for label in self.labels] if set(self.labels) == set(definitions) else []
         )
-        return replace(super().card(), suppressor=link, notes="\n".join(notes))
+        card = replace(super().card(), suppressor=link, notes="\n".join(notes))
+        return replace(card, data=(*card.data, IMAGE_WEIGHTS)) if self.options.pretrained else card
 
 
 def _origin(clip: Clip) -> str:

@@ -52,10 +52,7 @@ class VoiceObjective(Objective[VoiceOptions]):
             taught, weights = trained_model(self.options.teacher)
             if (taught.objective, taught.front_end, taught.frames) != ("voice", recipe.front_end, recipe.frames):
                 raise ConfigError(f"{self.options.teacher} must be a detector with the same front end as {recipe.name}")
-            self._teacher = Network(taught, outputs=1)
-            self._teacher.load(weights)
-            self.frozen = self._teacher.model
-            self.frozen.trainable = False
+            self._teacher = self.frozen(taught, weights, outputs=1)
 
     def planner(self, split: str) -> Planner:
         kinds = {clip.kind for clip in self.pool.recorded if clip.split == split}
