@@ -20,7 +20,7 @@ class _Cut(NamedTuple):
 
     time: float
     total: np.ndarray
-    count: int
+    answers: int
     earlier: "_Cut | None"
 
 
@@ -77,10 +77,10 @@ class SceneHindsight:
         cut: _Cut | None = self._cuts[int(self._scores.argmax())]
         total, count, changes = self._total, self._count, []
         while cut:
-            odds = np.exp((total - cut.total) / (count - cut.count))
+            odds = np.exp((total - cut.total) / (count - cut.answers))
             scores = with_unknown(dict(zip(self._labels, (odds / odds.sum()).tolist(), strict=True)))
             changes.append(change_to(max(scores, key=scores.__getitem__), cut.time, scores))
-            total, count, cut = cut.total, cut.count, cut.earlier
+            total, count, cut = cut.total, cut.answers, cut.earlier
         self._cuts = []
         for change in reversed(changes):
             self._note(change)

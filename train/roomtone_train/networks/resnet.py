@@ -34,7 +34,8 @@ def resnet(features: Tensor, memory: Memory, outputs: int) -> dict[str, Tensor]:
     halves = layers.Flatten()(layers.AveragePooling2D((x.shape[1], x.shape[2] // 2))(x))
     # Standardised, so that a student minds each of its values alike.
     pooled = layers.BatchNormalization(momentum=0.95, center=False, scale=False, name="standardised")(halves)
-    return {"output": layers.Dense(outputs, name="logits")(layers.Dropout(0.3)(halves)), POOLED: pooled}
+    logits = layers.Dense(outputs, name="logits")(layers.Dropout(0.3)(halves))
+    return {"output": logits, "embedding": pooled, POOLED: pooled}
 
 
 def _conv(x: Tensor, channels: int, kernel: int, strides: Any, name: str, norm_name: str) -> Tensor:
